@@ -1,0 +1,2 @@
+name: napari-sparsight
+display_name: Sparsight

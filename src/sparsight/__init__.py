@@ -1,0 +1,1 @@
+"""Segment head CT and classify whole slides from a handful of labelled cases."""

@@ -1,0 +1,1 @@
+"""Head CT: geometry, the candidate region, features, segmenters, volumes and the phantom."""

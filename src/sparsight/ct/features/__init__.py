@@ -1,0 +1,1 @@
+"""What describes a pixel. Each kind gives ``(pixels, features)`` rows for flat indices into a slice."""

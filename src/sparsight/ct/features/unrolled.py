@@ -1,0 +1,54 @@
+"""A slice unrolled along the skull: a table of angle against depth, in which a crescent is a band."""
+
+import numpy as np
+
+from sparsight.ct.filters import gaussian_matrix
+from sparsight.ct.head import Head, Plane
+
+ANGLES = 128
+DEPTHS = 32
+"""One column a mm. The last holds everything deeper."""
+
+DEPTH_MM = np.arange(DEPTHS, dtype=np.float32)
+NEAR_SKULL = np.exp(-((DEPTH_MM / 25) ** 4))
+"""Fades a table out with depth, where its cells no longer follow the skull."""
+
+
+def angle_rows(head: Head) -> np.ndarray:
+    """Each pixel's row in the table, counted from the patient's left towards the back."""
+    turns = np.arctan2(*head.back_and_left_mm) / (2 * np.pi)
+    return np.floor(turns * ANGLES).astype(np.int16) % ANGLES
+
+
+class Unrolled:
+    """Which cell of the table each pixel of a slice falls in."""
+
+    def __init__(self, plane: Plane, angles: np.ndarray) -> None:
+        self.cells = angles * DEPTHS + (plane.depth_mm - 0.5).clip(0, DEPTHS - 1).astype(np.int16)
+        self._weight = plane.tissue * plane.inside
+        self._totals = self._sums(self._weight)
+
+    def _sums(self, values: np.ndarray) -> np.ndarray:
+        sums = np.bincount(self.cells.ravel(), values.ravel(), ANGLES * DEPTHS).astype(np.float32)
+        return sums.reshape(ANGLES, DEPTHS) @ gaussian_matrix(DEPTHS, 0.4).T
+
+    def means(self, values: np.ndarray, *widths: float) -> list[np.ndarray]:
+        """A table of the mean of `values` for each width, in rows, of smoothing along the skull."""
+        sums = self._sums(values * self._weight)
+        along = (gaussian_matrix(ANGLES, width, circular=True) for width in widths)
+        return [each @ sums / (each @ self._totals + 0.01) for each in along]
+
+    def look_up(self, tables: list[np.ndarray], pixels: np.ndarray) -> np.ndarray:
+        """The value of each table, or of each column of one value an angle, at the given pixels."""
+        faded = np.stack([table * NEAR_SKULL for table in tables], axis=-1, dtype=np.float32)
+        return faded.reshape(ANGLES * DEPTHS, -1).take(self.cells.ravel()[pixels], axis=0)
+
+
+def deeper(table: np.ndarray, mm: int) -> np.ndarray:
+    """The table as seen `mm` further from the skull."""
+    return table[:, (np.arange(DEPTHS) + mm).clip(0, DEPTHS - 1)]
+
+
+def greatest_beyond(table: np.ndarray) -> np.ndarray:
+    """The greatest value at each depth or deeper."""
+    return np.maximum.accumulate(table[:, ::-1], axis=1)[:, ::-1]

@@ -1,0 +1,81 @@
+"""Training pixels from a whole cohort."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sparsight.ct.head import Head
+from sparsight.ct.painting import KINDS, paint_collection
+from sparsight.ct.sampling import Case, Cases, Features, Samples, draw_samples
+from sparsight.ct.scan import name_of
+from sparsight.ct.segmenters.base import SegmenterSettings
+from sparsight.errors import naming
+from sparsight.progress import Progress
+from sparsight.threads import thread_map
+
+KEPT_CASES = 12
+"""So many cases may stay in memory from one draw to the next. The rest are read again."""
+
+PAINTED_SHARE = 0.2
+"""Pixels drawn from each painted copy of a scan, for each one drawn from the scan itself."""
+
+
+@dataclass(frozen=True)
+class _View:
+    """A training scan as it is, or with a painted collection."""
+
+    features: Features
+    labels: dict[int, np.ndarray]
+    share: float
+    group: int
+
+
+@dataclass
+class Lessons:
+    """Draws as many pixels from each case. With `keep`, the first draw's work serves a second."""
+
+    cases: Cases
+    names: Mapping[int, str]
+    settings: SegmenterSettings
+    paint: bool = False
+    proportion: float = 0.5
+    keep: bool = False
+    _kept: dict[int, list[_View]] = field(default_factory=dict)
+
+    def draw(
+        self,
+        describe: Callable[[Head], Features],
+        progress: Progress,
+        then: Callable[[Features], Features] | None = None,
+    ) -> Samples:
+        """Samples with the features ``describe(head)``, or ``then(describe(head))``."""
+
+        def draw_case(index: int) -> list[Samples]:
+            views = self._kept.pop(index, None) or self._views(self.cases[index](), describe)
+            if self.keep and then is None and index < KEPT_CASES:
+                self._kept[index] = views
+            rng = np.random.default_rng([self.settings.seed, views[0].group, then is None])
+            count = self.settings.samples / len(self.cases) / sum(view.share for view in views)
+            drawn = []
+            for view in views:
+                features = then(view.features) if then else view.features
+                drawn.append(draw_samples(features, view.labels, count * view.share, self.proportion, view.group, rng))
+            return drawn
+
+        by_case = thread_map(draw_case, range(len(self.cases)), progress, "Describing the training scans")
+        return Samples.joined([samples for case in by_case for samples in case])
+
+    def _views(self, case: Case, describe: Callable[[Head], Features]) -> list[_View]:
+        with naming(case.name):
+            head = Head(case.scan, case.region, self.settings.pixel_mm)
+            labels, group = case.working_labels(head), case.fingerprint
+        views = [_View(describe(head), labels, 1.0, group)]
+        collections = self.settings.collections({value: name_of(value, self.names) for value in range(1, 256)})
+        if self.paint and len(collections) == 1:
+            rng = np.random.default_rng([self.settings.seed, group])
+            for kind in KINDS:
+                painted, painted_labels = paint_collection(head, labels, collections[0], kind, rng)
+                if any(plane.any() for plane in painted_labels.values()):
+                    views.append(_View(describe(painted), painted_labels, PAINTED_SHARE, group))
+        return views

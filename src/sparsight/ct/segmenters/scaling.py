@@ -1,0 +1,48 @@
+"""Putting features on the scale at which they are coded."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparsight.ct.segmenters.coder import logistic_regression
+from sparsight.sparse.dictionary import unit_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """``features * gain + offset``, then a few more columns from `emphasis` if it has any."""
+
+    gain: np.ndarray
+    offset: np.ndarray
+    emphasis: np.ndarray
+
+    @classmethod
+    def for_patches(cls, features: np.ndarray, parts: int) -> "Scaling":
+        """Give the intensity and the distance part of a patch a mean length of 1 each."""
+        lengths = [np.linalg.norm(part, axis=1).mean() for part in np.split(features, parts, axis=1)]
+        gain = np.repeat(1 / np.maximum(lengths, 1e-6), features.shape[1] // parts).astype(np.float32)
+        return cls(gain, np.zeros_like(gain), np.zeros((len(gain), 0), np.float32))
+
+    @classmethod
+    def for_context(cls, features: np.ndarray, classes: np.ndarray) -> "Scaling":
+        """Standardise, and give the directions that separate the classes as much weight as all the rest.
+
+        Coding picks atoms by distance, which would otherwise be spent on what makes no difference.
+        """
+        some = slice(None, None, max(1, len(features) // 30_000))
+        features, classes = features[some], classes[some]
+        spread = features.std(axis=0, dtype=float)
+        gain = np.where(spread > 1e-3, 1 / spread.clip(1e-3), 0).astype(np.float32)
+        offset = (-features.mean(axis=0, dtype=float) * gain).astype(np.float32)
+        standard = features * gain + offset
+        emphasis = logistic_regression(standard, classes, classes.max() + 1, 0.01, 30)[0]
+        emphasis /= np.sqrt((standard @ emphasis).var(axis=0).sum()) + 1e-6
+        shrink = np.float32(2 * len(gain)) ** -0.5
+        return cls(gain * shrink, offset * shrink, emphasis * np.float32(len(gain) ** 0.5))
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        scaled = features * self.gain + self.offset
+        if not self.emphasis.size:
+            return scaled
+        # A constant column puts the samples on a cap of the sphere, where non-negative codes are local.
+        return unit_rows(np.hstack([scaled, scaled @ self.emphasis, np.ones((len(scaled), 1), np.float32)]))

@@ -1,0 +1,50 @@
+"""NIfTI. Its frame is RAS; ours is LPS."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import nibabel as nib
+import numpy as np
+
+from sparsight.ct.grid import Grid
+from sparsight.errors import InputError
+
+_RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
+_UNITS_MM = {"meter": 1000.0, "mm": 1.0, "micron": 0.001, "unknown": 1.0}
+_NOTE_PREFIX = b"sparsight:"
+
+
+def read_nifti(path: Path) -> tuple[np.ndarray, Grid, dict[str, Any]]:
+    """The voxels in the file's own order, their grid, and the note that `write_nifti` left, if any."""
+    image: Any = nib.load(path, mmap=False)
+    if len(image.shape) < 2 or np.prod(image.shape[3:]) > 1 or image.get_data_dtype().kind not in "uif":
+        raise InputError(f"holds {image.get_data_dtype()} of shape {image.shape}, not one grey volume")
+    scaled = (image.dataobj.slope, image.dataobj.inter) != (1, 0)
+    voxels = np.asarray(image.dataobj, dtype=np.float32 if scaled else None)
+    voxels = voxels.reshape((*image.shape, 1)[:3], order="A")
+    affine = _RAS_TO_LPS @ image.affine
+    affine[:3] *= _UNITS_MM[image.header.get_xyzt_units()[0]]
+    contents = [each.content for each in image.header.extensions]
+    notes = [json.loads(each.removeprefix(_NOTE_PREFIX)) for each in contents if each.startswith(_NOTE_PREFIX)]
+    return voxels, Grid.from_affine(voxels.shape, affine, image.header), notes[0] if notes else {}
+
+
+def write_nifti(path: Path, voxels: np.ndarray, affine: np.ndarray, like: Any, note: dict[str, Any]) -> None:
+    """Write voxels with an affine to LPS mm or, if there is one, with the geometry of the header `like`."""
+    image = nib.Nifti1Image(voxels, None)
+    header = image.header
+    if like is None:
+        header.set_qform(_RAS_TO_LPS @ affine, "scanner")
+        header.set_sform(_RAS_TO_LPS @ affine, "scanner")
+        header.set_xyzt_units("mm")
+    else:
+        # Programs differ in which of the two transforms they trust, so both are kept as they were.
+        for field in (
+            *("qform_code", "quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
+            *("sform_code", "srow_x", "srow_y", "srow_z", "pixdim", "xyzt_units"),
+        ):
+            header[field] = like[field]
+    if note:
+        header.extensions.append(nib.nifti1.Nifti1Extension("comment", _NOTE_PREFIX + json.dumps(note).encode()))
+    nib.save(image, path)

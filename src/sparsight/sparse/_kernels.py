@@ -1,0 +1,161 @@
+"""Compiled solvers. Each codes a block of samples from the Gram matrix and their correlations.
+
+They share one file because numba's cache does not notice changes to a function in another. The Gram
+matrix of the active atoms is kept as a lower Cholesky factor whose diagonal is stored inverted.
+"""
+
+import numba
+import numpy as np
+
+kernel = numba.njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+
+Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""The values, column indices and row starts of a CSR matrix."""
+
+RIDGE = 1e-11
+"""Keeps the factor finite when an atom depends on the active ones, as nearly collinear atoms do."""
+
+
+@kernel
+def _append(factor: np.ndarray, gram: np.ndarray, active: np.ndarray, size: int) -> float:
+    """Extend the factor by the atom ``active[size]``; return its squared distance from the others' span."""
+    atom = active[size]
+    remainder = gram[atom, atom]
+    for i in range(size):
+        total = gram[atom, active[i]]
+        for j in range(i):
+            total -= factor[i, j] * factor[size, j]
+        total *= factor[i, i]
+        factor[size, i] = total
+        remainder -= total * total
+    factor[size, size] = 1 / np.sqrt(max(remainder, RIDGE * gram[atom, atom]))
+    return remainder
+
+
+@kernel
+def _solve(factor: np.ndarray, target: np.ndarray, active: np.ndarray, size: int, out: np.ndarray) -> None:
+    """Least squares on the active atoms, by forward and back substitution."""
+    for i in range(size):
+        total = target[active[i]]
+        for j in range(i):
+            total -= factor[i, j] * out[j]
+        out[i] = total * factor[i, i]
+    for i in range(size - 1, -1, -1):
+        out[i] *= factor[i, i]
+        for j in range(i):
+            out[j] -= factor[i, j] * out[i]
+
+
+@kernel
+def _residual_correlation(
+    gram: np.ndarray, target: np.ndarray, active: np.ndarray, code: np.ndarray, size: int, out: np.ndarray
+) -> None:
+    """Each atom's correlation with what the code leaves unexplained; zero for the active ones."""
+    for k in range(len(out)):
+        out[k] = target[k]
+    for i in range(size):
+        atom, weight = active[i], code[i]
+        for k in range(len(out)):
+            out[k] -= weight * gram[atom, k]
+    for i in range(size):
+        out[active[i]] = 0
+
+
+@kernel
+def _largest(values: np.ndarray, bits: np.ndarray) -> int:
+    """Index of the largest value if one is positive. `bits` is the same memory, viewed as integers.
+
+    Positive floats sort as their bits do, and an integer maximum vectorises where an argmax does not.
+    """
+    best = 0
+    for k in range(len(values)):
+        best = max(best, (bits[k] & ~0xFFFF) | k)
+    return best & 0xFFFF
+
+
+@kernel
+def _step_to_boundary(
+    factor: np.ndarray, gram: np.ndarray, active: np.ndarray, code: np.ndarray, goal: np.ndarray, size: int
+) -> int:
+    """Move the code towards `goal` until a coefficient reaches zero, drop it, and return the new size."""
+    step, blocking = 2.0, -1
+    for i in range(size):
+        if goal[i] <= 0:
+            reach = code[i] / (code[i] - goal[i]) if code[i] > 0 else 0.0
+            if reach < step:
+                step, blocking = reach, i
+    if blocking < 0:
+        for i in range(size):
+            code[i] = goal[i]
+        return size
+    for i in range(size):
+        code[i] += step * (goal[i] - code[i])
+    for i in range(blocking, size - 1):
+        active[i], code[i] = active[i + 1], code[i + 1]
+        _append(factor, gram, active, i)
+    return size - 1
+
+
+@kernel
+def lasso_block(gram: np.ndarray, correlations: np.ndarray, penalty: float, capacity: int) -> Rows:
+    """Lawson and Hanson's active set method, started from the previous sample's solution."""
+    count, atoms = correlations.shape
+    values, columns = np.empty(count * capacity), np.empty(count * capacity, np.int32)
+    starts = np.zeros(count + 1, np.int32)
+    factor, active = np.empty((capacity, capacity)), np.empty(capacity, np.int64)
+    code, goal = np.empty(capacity), np.empty(capacity)
+    target, descent = np.empty(atoms), np.empty(atoms)
+    descent_bits = descent.view(np.int64)
+    size = 0
+    for row in range(count):
+        scale = 0.0
+        for k in range(atoms):
+            target[k] = correlations[row, k] - penalty
+            scale += abs(correlations[row, k])
+        for _ in range(10 * atoms):
+            _solve(factor, target, active, size, goal)
+            remaining = _step_to_boundary(factor, gram, active, code, goal, size)
+            if remaining < size:
+                size = remaining
+                continue
+            _residual_correlation(gram, target, active, code, size, descent)
+            atom = _largest(descent, descent_bits)
+            if descent[atom] <= 1e-9 * scale / atoms or size == capacity:
+                break
+            active[size], code[size] = atom, 0.0
+            _append(factor, gram, active, size)
+            size += 1
+        for i in range(size):
+            values[starts[row] + i], columns[starts[row] + i] = code[i], active[i]
+        starts[row + 1] = starts[row] + size
+    return values[: starts[count]].copy(), columns[: starts[count]].copy(), starts
+
+
+@kernel
+def pursuit_block(gram: np.ndarray, correlations: np.ndarray, nonzeros: int) -> Rows:
+    """Orthogonal matching pursuit, which stops early when a sample is explained."""
+    count, atoms = correlations.shape
+    values, columns = np.empty(count * nonzeros), np.empty(count * nonzeros, np.int32)
+    starts = np.zeros(count + 1, np.int32)
+    factor, active = np.empty((nonzeros, nonzeros)), np.empty(nonzeros, np.int64)
+    code, target, residual = np.empty(nonzeros), np.empty(atoms), np.empty(atoms)
+    residual_bits = residual.view(np.int64)
+    for row in range(count):
+        for k in range(atoms):
+            target[k] = correlations[row, k]
+        size, negligible = 0, 0.0
+        while size < nonzeros:
+            _residual_correlation(gram, target, active, code, size, residual)
+            for k in range(atoms):
+                residual[k] = abs(residual[k])
+            atom = _largest(residual, residual_bits)
+            active[size] = atom
+            if residual[atom] <= negligible or _append(factor, gram, active, size) < 1e-9 * gram[atom, atom]:
+                break
+            negligible = max(negligible, 1e-7 * residual[atom])
+            size += 1
+            _solve(factor, target, active, size, code)
+        for i in range(size):
+            values[starts[row] + i], columns[starts[row] + i] = code[i], active[i]
+        starts[row + 1] = starts[row] + size
+    return values[: starts[count]], columns[: starts[count]], starts
