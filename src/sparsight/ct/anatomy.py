@@ -47,7 +47,7 @@ class Collection:
         thickness = rng.uniform(5, 10) if rng.random() < 0.35 else rng.uniform(10, 25)
         hu = rng.uniform(*COLLECTION_HU[rng.integers(3)])
         reach = 1 - float(np.cos(rng.uniform(0.7, 1.3)))
-        return cls(side, direction / np.linalg.norm(direction), reach, thickness, hu, rng.uniform(0, 6))
+        return cls(side, direction / np.linalg.norm(direction), reach, thickness, hu, rng.uniform(0, 0.15) * hu)
 
     def thickness(self, point: np.ndarray, distance: np.ndarray) -> np.ndarray:
         from_middle = 1 - np.tensordot(self.direction, point, 1) / distance
@@ -72,9 +72,10 @@ class Anatomy:
         self.scalp_mm, self.swelling_mm = uniform(3, 5.5), uniform(3, 10) * (rng.random() < 0.3)
         self.grey_hu, self.csf_hu = uniform(29, 38), uniform(3, 10)
         self.white_hu = self.grey_hu - uniform(5, 10)
-        self.subarachnoid_mm, self.sulcus_width = uniform(0, 1.5), uniform(0.06, 0.18)
+        self.subarachnoid_mm, self.sulcus_width = uniform(1, 4), uniform(0.08, 0.2)
+        self.film_mm = uniform(0.8, 1.8)
         self.mantle_mm = uniform(5, 16)
-        self.ventricle_sizes = (uniform(0.55, 1.15) * uniform(0.8, 1.2, 2)).tolist()
+        self.ventricle_sizes = (uniform(0.62, 1.15) * uniform(0.8, 1.2, 2)).tolist()
 
         sides = [(), (-1,), (1,), (-1, 1)][rng.choice(4, p=[0.16, 0.25, 0.25, 0.34])]
         self.collections = [Collection.draw(rng, side) for side in sides]
@@ -154,14 +155,16 @@ class Anatomy:
         pressed = sum(thicknesses, np.zeros_like(x))
         under_arachnoid = np.minimum(vault - pressed, depth)
         squeeze = 1 / (1 + pressed / 12)  # a collection narrows the CSF spaces under it
-        under_cortex = under_arachnoid - squeeze * self.subarachnoid_mm * (1 + 0.7 * waves).clip(0)
+        # CSF lies in pools under the skull, and as a film between a collection and the cortex.
+        pools = squeeze * self.subarachnoid_mm * (2 * waves - 1.4).clip(0, 1)
+        under_cortex = under_arachnoid - np.maximum(pools, self.film_mm * (pressed / 2).clip(0, 1))
         midline = x + 0.25 * sum(each.side * each.thickness_mm for each in self.collections) * (vault / width)
 
         fold = np.abs(folds)
         grey = (under_cortex < 3) | ((fold < 0.35) & (under_cortex < 12))
         hu = np.where(grey, self.grey_hu, self.white_hu) + 0.8 * waves
         sulci = (fold < squeeze * self.sulcus_width) & (under_cortex < 5 + 2 * waves)
-        fissure = (np.abs(midline) < 0.6 + self.subarachnoid_mm) & (vault < 0.4 * width) & (z > -0.2 * height)
+        fissure = (np.abs(midline) < 0.6 + self.subarachnoid_mm / 2) & (vault < 0.4 * width) & (z > -0.2 * height)
         ventricles = np.square(x / 9) + np.square((y - 0.4 * length) / 8) + np.square((z + 0.5 * height) / 9) < 1
         for side, size in zip((-1, 1), self.ventricle_sizes, strict=True):
             lateral = side * midline

@@ -29,10 +29,13 @@ class Source:
         From the source's own indices to LPS mm.
     header : optional
         The NIfTI header, if there was one.
+    is_layer : bool
+        Whether the source is a napari layer that keeps its own order.
     """
 
     affine: np.ndarray
     header: Any = None
+    is_layer: bool = False
 
     @cached_property
     def orientation(self) -> np.ndarray:

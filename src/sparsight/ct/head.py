@@ -1,6 +1,5 @@
 """The inside of the skull at a model's own pixel size, which is what all features are taken from."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -68,7 +67,7 @@ class Head:
         self.slices = np.flatnonzero(self.region.any(axis=(1, 2))).tolist()
         if not self.slices:
             raise InputError("the candidate region is empty")
-        self.box = bounds(self.region.any(axis=0), margin=round(4 / min(scan.grid.pixel_mm)))
+        self.box = bounds(np.asarray(self.region.any(axis=0)), margin=round(4 / min(scan.grid.pixel_mm)))
         self.box_shape = self.region[0][self.box].shape
         self.shape = shape_at(self.box_shape, scan.grid.pixel_mm, pixel_mm)
         self.heights_mm = scan.grid.heights_mm
@@ -130,7 +129,7 @@ class Head:
         areas = np.array([np.count_nonzero(self.region[z]) for z in self.levels])
         weights = (areas / areas.max() - 0.8).clip(0)
         wide = [(weight, z) for weight, z in zip(weights, self.levels, strict=True) if weight]
-        outline = resize(sum(np.float32(weight) * self.region[z][self.box] for weight, z in wide), self.shape)
+        outline = np.sum([weight * resize(self.region[z][self.box], self.shape) for weight, z in wide], axis=0)
         pixels = np.indices(self.shape).reshape(2, -1)
         (long, skew), (_, broad) = np.cov(pixels, aweights=outline.ravel().clip(0))
         # A round head has no long axis to go by, so the turn fades out.
@@ -149,11 +148,6 @@ class Head:
         """The level nearest to `offset_mm` above slice `z`, or `z` itself if none lies that way."""
         beyond = [level for level in self.levels if (level - z) * offset_mm > 0] or [z]
         return min(beyond, key=lambda level: abs(self.heights_mm[level] - self.heights_mm[z] - offset_mm))
-
-    def levels_around(self, slices: Iterable[int], *offsets_mm: float) -> list[int]:
-        """The given slices and their neighbours at each offset, above and below."""
-        both_ways = [sign * offset for offset in offsets_mm for sign in (-1, 1)]
-        return sorted({near for z in slices for near in (z, *(self.neighbour(z, mm) for mm in both_ways))})
 
     def shrink_labels(self, labels: np.ndarray) -> np.ndarray:
         """A slice of labels at the working size. A stroke thinner than a working pixel is kept."""

@@ -1,6 +1,6 @@
 """From a segmenter's probabilities to labels on the scan's own grid."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
 
 import numpy as np
 from scipy import ndimage as ndi
@@ -11,47 +11,51 @@ from sparsight.ct.resize import resize
 from sparsight.ct.scan import LabelMap, Scan
 from sparsight.ct.segmenters import Segmenter
 from sparsight.progress import Progress, silent, stage
-from sparsight.threads import thread_map
+from sparsight.threads import thread_count, thread_map
 
 SMOOTHING_MM = 1.0
 SATELLITE_SHARE = 1 / 10
 """A part with less evidence than this share of the strongest is a speck too."""
 
 
-@dataclass(frozen=True, eq=False)
-class Segmentation:
-    """Labels, and the probabilities that they came from: (level, class, row, column) at the working size."""
-
-    labels: LabelMap
-    head: Head
-    levels: list[int]
-    probabilities: np.ndarray
-
-
 def segment(
     segmenter: Segmenter, scan: Scan, region: np.ndarray, only_slice: int | None = None, progress: Progress = silent
-) -> Segmentation:
+) -> LabelMap:
     """Give each voxel of the region a class, but for air. With `only_slice`, the other slices stay 0."""
     settings, classes = segmenter.settings, segmenter.classes
     head = Head(scan, region, settings.pixel_mm)
     slices, levels = (head.slices, head.levels) if only_slice is None else ([only_slice], [only_slice])
-    # Neighbouring slices share their work, so each thread starts from its own end of the head.
-    order = sorted(levels, key=lambda z: min(z - levels[0], levels[-1] - z))
-    maps = thread_map(segmenter.classify(head), order, stage(progress, 0, 0.9), "Classifying")
+    # Neighbouring slices share their work, so the threads take slices that are far apart.
+    order = np.argsort(np.arange(len(levels)) % -(-len(levels) // thread_count()), kind="stable")
+    maps = thread_map(segmenter.classify(head), np.take(levels, order).tolist(), stage(progress, 0, 0.9), "Classifying")
     probabilities = np.array(maps)[np.argsort(order)]
     if settings.smallest_ml:
         for index in np.flatnonzero(np.isin(list(classes), settings.collections(classes))):
-            _clean(probabilities, index, head, levels, settings.smallest_ml)
+            _clean(probabilities, int(index), head, levels, settings.smallest_ml)
+    return labels_from(probabilities, classes, head, levels, slices, stage(progress, 0.9, 1))
 
-    values = np.zeros(scan.hu.shape, np.uint8)
-    class_values = np.array(list(classes), np.uint8)
+
+def labels_from(
+    probabilities: np.ndarray,
+    classes: Mapping[int, str],
+    head: Head,
+    levels: list[int],
+    slices: list[int],
+    progress: Progress,
+) -> LabelMap:
+    """Label `slices` at full size, from (level, class, row, column) probabilities at the working size."""
+    values = np.zeros(head.region.shape, np.uint8)
 
     def label_slice(z: int) -> None:
-        winners = np.array([resize(each, head.box_shape) for each in at_slice(probabilities, head, levels, z)])
-        values[z][head.box] = class_values[winners.argmax(axis=0)] * (head.region[z][head.box] & ~_air(head, z))
+        labels, best = values[z][head.box], np.full(head.box_shape, -1, np.float32)
+        for value, small in zip(classes, at_slice(probabilities, head, levels, z), strict=True):
+            probability = resize(small, head.box_shape)
+            np.copyto(labels, value, where=probability > best)
+            np.maximum(best, probability, out=best)
+        labels *= head.region[z][head.box] & ~_air(head, z)
 
-    thread_map(label_slice, slices, stage(progress, 0.9, 1), "Labelling")
-    return Segmentation(LabelMap(values, scan.grid, classes), head, levels, probabilities)
+    thread_map(label_slice, slices, progress, "Labelling")
+    return LabelMap(values, head.scan.grid, classes)
 
 
 def _clean(probabilities: np.ndarray, index: int, head: Head, levels: list[int], smallest_ml: float) -> None:
@@ -79,11 +83,8 @@ def at_slice(probabilities: np.ndarray, head: Head, levels: list[int], z: int) -
         maps = (1 - blend) * maps + blend * probabilities[int(below) + 1]
     total = maps.sum(axis=0)
     maps = maps / total.clip(1e-6)
-    return np.where(
-        total > 0.01,
-        maps,
-        smooth_within(maps, total, 2 / head.pixel_mm) + 1e-4 * smooth_within(maps, total, 8 / head.pixel_mm),
-    )
+    near, far = (smooth_within(maps, total, mm / head.pixel_mm) for mm in (2, 8))
+    return np.where(total > 0.01, maps, near + 1e-4 * far)
 
 
 def _air(head: Head, z: int) -> np.ndarray | np.bool_:

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import ndimage as ndi
 
 from sparsight.ct.anatomy import Anatomy
+from sparsight.ct.classes import DEFAULT_CLASSES
 from sparsight.ct.grid import Grid
-from sparsight.ct.scan import DEFAULT_CLASSES, LabelMap, Scan
+from sparsight.ct.scan import LabelMap, Scan
 from sparsight.threads import thread_map
 
 SLICES_MM = (3.0, 4.0, 5.0, 5.0, 5.0, 6.0, 7.0, 8.0, 10.0)

@@ -22,6 +22,8 @@ PIXEL_MM = 1.0
 """The skull is searched at this pixel size, so lengths below are in pixels and in mm alike."""
 
 RAYS = np.array([(r, c) for r in range(-2, 3) for c in range(-2, 3) if np.gcd(r, c) == 1])  # 16 directions
+REGION_CLASSES = {1: "candidate region"}
+
 FLANK_MM = 10
 SMALLEST_SKULL_MM2 = 500
 FORAMEN_MAGNUM_MM2 = 800

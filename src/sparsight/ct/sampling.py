@@ -26,9 +26,7 @@ class Case:
     @property
     def fingerprint(self) -> int:
         """Seeds whatever is drawn from this case, so that the order of the cases changes nothing."""
-        return zlib.crc32(
-            self.labels.values[:, ::4, ::4].tobytes() + self.scan.hu[:, ::8, ::8].round().astype(np.int16).tobytes()
-        )
+        return zlib.crc32(self.labels.values[:, ::4, ::4].tobytes(), self.scan.checksum)
 
     def working_labels(self, head: Head) -> dict[int, np.ndarray]:
         """The labels of each labelled level, and of thin slices painted between unlabelled levels."""

@@ -1,6 +1,7 @@
 """A scan, and labels on a scan."""
 
-from collections.abc import Iterable, Mapping
+import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,8 +10,6 @@ import numpy as np
 from sparsight.ct.grid import Grid
 from sparsight.ct.regrid import regrid
 from sparsight.errors import InputError
-
-DEFAULT_CLASSES = {1: "brain", 2: "csf", 3: "subdural"}
 
 TISSUE_HU = (-20.0, 100.0)
 """Brain, CSF and blood lie between these. Fat and air are darker, and bone is brighter."""
@@ -29,6 +28,11 @@ class Scan:
         sample = self.hu[:, ::4, ::4]
         return max(TISSUE_HU[0], float(sample.min())) + 0.5, min(TISSUE_HU[1], float(sample.max())) - 0.5
 
+    @cached_property
+    def checksum(self) -> int:
+        """Tells one scan from another, whatever file it came in."""
+        return zlib.crc32(self.hu[:, ::8, ::8].round().astype("<i2").tobytes())
+
 
 @dataclass(frozen=True, eq=False)
 class LabelMap:
@@ -37,6 +41,12 @@ class LabelMap:
     values: np.ndarray
     grid: Grid
     classes: Mapping[int, str] = field(default_factory=dict)
+    seal: str = ""
+    """On a model's result, its `seal_for` the scan when it was written."""
+
+    def seal_for(self, scan: Scan) -> str:
+        """Changes if the labels are edited, or if they belong to another scan."""
+        return f"{scan.checksum:08x}{zlib.crc32(np.ascontiguousarray(self.values).data):08x}"
 
     def on(self, grid: Grid) -> "LabelMap":
         """The same labels on another grid, matched by position."""
@@ -46,10 +56,6 @@ class LabelMap:
             if after < 0.5 * before or (self.values.any() and not moved.any()):
                 raise InputError("the labels do not lie on the scan: their position or voxel size differs")
         return LabelMap(moved, grid, self.classes)
-
-    def present(self) -> list[int]:
-        """The label values in use, without 0."""
-        return [value for value in range(1, int(self.values.max()) + 1) if (self.values == value).any()]
 
 
 def _labelled_ml(values: np.ndarray, grid: Grid) -> float:
@@ -63,25 +69,3 @@ def as_labels(values: np.ndarray) -> np.ndarray:
     if values.dtype not in (np.uint8, bool) and not np.allclose(labels, values, rtol=0, atol=0.01):
         raise InputError("labels must be whole numbers from 0 to 255; is this the scan itself?")
     return labels
-
-
-def class_key(name: str) -> str:
-    """Names that differ only in case or spacing are one class."""
-    return " ".join(name.split()).casefold()
-
-
-def numbered_classes(names: Iterable[str]) -> dict[int, str]:
-    """Give class names the labels 1, 2, 3 and so on.
-
-    >>> numbered_classes(["brain", " fluid"])
-    {1: 'brain', 2: 'fluid'}
-    """
-    classes = dict(enumerate((name.strip() for name in names), start=1))
-    if not all(classes.values()) or len(set(map(class_key, classes.values()))) < len(classes):
-        raise InputError("each class needs a name of its own")
-    return classes
-
-
-def name_of(value: int, classes: Mapping[int, str]) -> str:
-    """The name of a label. With no classes given, the default ones apply."""
-    return (classes or DEFAULT_CLASSES).get(value, f"class_{value}")

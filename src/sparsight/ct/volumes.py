@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from sparsight.ct.classes import DEFAULT_CLASSES, name_of
 from sparsight.ct.grid import Grid
-from sparsight.ct.scan import DEFAULT_CLASSES, LabelMap, name_of
+from sparsight.ct.scan import LabelMap
 
 SHORTEST_HEAD_MM = 50.0
 

@@ -30,7 +30,7 @@ def read_image(path: PathLike, series: str | None = None) -> Scan | LabelMap:
         voxels = grid.source.to_held(voxels)
         if "classes" in note:
             classes = {int(value): str(name) for value, name in note["classes"].items()}
-            return _on_noted_grid(LabelMap(as_labels(voxels), grid, classes), note)
+            return _on_noted_grid(LabelMap(as_labels(voxels), grid, classes, str(note.get("seal", ""))), note)
         if np.can_cast(voxels.dtype, np.int16):
             return Scan(np.ascontiguousarray(voxels, np.int16), grid)
         hu = np.ascontiguousarray(voxels, np.float32)
@@ -64,7 +64,7 @@ def write_labels(path: PathLike, labels: LabelMap) -> None:
     Labels of a NIfTI scan get that file's own grid. Otherwise tilted or unevenly spaced slices, which
     many programs misplace, go onto an even box around them, and `read_labels` undoes that.
     """
-    _write(path, labels.values, labels.grid, {"classes": dict(labels.classes)})
+    _write(path, labels.values, labels.grid, {"classes": dict(labels.classes), "seal": labels.seal})
 
 
 def _write(path: PathLike, voxels: np.ndarray, grid: Grid, note: dict[str, Any]) -> None:
@@ -72,7 +72,7 @@ def _write(path: PathLike, voxels: np.ndarray, grid: Grid, note: dict[str, Any])
         raise InputError(f"{path}: the name must end in .nii.gz, .nii or .nrrd")
     header = grid.source.header if grid.source and extension(path) in NIFTI else None
     if header is None and not grid.is_box:
-        vectors = {name: getattr(grid, name).tolist() for name in ("origins", "row_step", "column_step")}
+        vectors = [each.tolist() for each in (grid.origins, grid.row_step, grid.column_step)]
         note = note | {"shape": grid.shape, "grid": vectors}
         box = enclosing_box(grid)
         voxels, grid = regrid(voxels, grid, box), box
@@ -91,9 +91,10 @@ def _on_noted_grid(labels: LabelMap, note: dict[str, Any]) -> LabelMap:
     """Go back to the scan's own slices, unless an edit in another program would be lost by it."""
     if "grid" not in note:
         return labels
-    grid = Grid(tuple(note["shape"]), **{name: np.array(vector) for name, vector in note["grid"].items()})
+    origins, row_step, column_step = map(np.array, note["grid"])
+    grid = Grid(tuple(note["shape"]), origins, row_step, column_step)
     if np.prod(grid.shape) > labels.values.size:
         return labels
     values = regrid(labels.values, labels.grid, grid)
     unchanged = np.array_equal(regrid(values, grid, enclosing_box(grid)), labels.values)
-    return LabelMap(values, grid, labels.classes) if unchanged else labels
+    return LabelMap(values, grid, labels.classes, labels.seal) if unchanged else labels

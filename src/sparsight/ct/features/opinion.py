@@ -43,7 +43,7 @@ class Opinion:
         below, above, far_below, far_above = (
             self.slice(self.head.neighbour(z, steps * NEIGHBOUR_MM)) for steps in (-1, 1, -2, 2)
         )
-        sure, total = sum(each.sure_and_hu.reshape(2, -1)[:, pixels] for each in (below, here, above))
+        sure, total = np.sum([each.sure_and_hu.reshape(2, -1)[:, pixels] for each in (below, here, above)], axis=0)
         trust, collection_hu = np.tanh(8 * sure), total / (sure + 1e-4)
         unlike = context.means[1].take(pixels) - collection_hu
         columns = [each.take(pixels) for each in here.means]

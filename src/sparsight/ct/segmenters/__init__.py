@@ -5,6 +5,11 @@ from sparsight.ct.segmenters.ddls import Ddls
 from sparsight.ct.segmenters.flis import Flis, FlisNet
 
 SEGMENTERS: dict[str, type[Segmenter]] = {"flis-net": FlisNet, "flis": Flis, "ddls": Ddls}
-DEFAULT_METHOD = "flis-net"
 
-__all__ = ["DEFAULT_METHOD", "SEGMENTERS", "Segmenter", "SegmenterSettings"]
+
+def default_method(preset: str = "default") -> str:
+    """The most accurate method, or the paper's own for its preset."""
+    return "flis" if preset == "paper" else "flis-net"
+
+
+__all__ = ["SEGMENTERS", "Segmenter", "SegmenterSettings", "default_method"]

@@ -6,10 +6,11 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
+from sparsight.ct.classes import name_of
 from sparsight.ct.head import Head
 from sparsight.ct.sampling import Cases, Samples
-from sparsight.ct.scan import class_key, name_of
 from sparsight.errors import InputError
+from sparsight.names import class_key
 from sparsight.progress import Progress
 from sparsight.settings import Settings, setting
 

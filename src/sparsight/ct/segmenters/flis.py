@@ -31,7 +31,7 @@ class FlisSettings(SegmenterSettings):
 
     features: str = setting("context", "Context features, or the paper's patches.", choices=("context", "patch"))
     patch_mm: float = setting(5.5, "Width of a patch, for patch features.", unit="mm", limits=(0.2, 25))
-    atoms: int = setting(80, "K: atoms in each class's dictionary.", limits=(2, 1000))
+    atoms: int = setting(24, "K: atoms in each class's dictionary.", limits=(2, 1000))
     partitions: int = setting(1, "P: parts of the head's height with their own dictionaries.", limits=(1, 50))
     patches: int = setting(4700, "N: pixels of each class that a dictionary learns from.", limits=(10, 100_000))
     penalty: float = setting(0.1, "Half of Eq. 18's lambda: higher gives sparser codes.", limits=(0.001, 1))
@@ -41,13 +41,13 @@ class FlisSettings(SegmenterSettings):
     rounds: int = setting(5, "Most rounds of Algorithm 1.", limits=(1, 200))
     refit: bool = setting(True, "Refit the classifier by logistic regression on test-time codes.")
     paint: bool = setting(True, "Also train on dark, brain-like and bright collections painted into the scans.")
-    second_look: bool = setting(True, "Classify again, seeing where the first pass found a collection.")
+    second_look: bool = setting(True, "Classify again with the first pass in view, if whole slices are labelled.")
 
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
         "default": {},
         "paper": {
             **{"features": "patch", "pixel_mm": 0.5, "partitions": 12, "samples": 250_000, "penalty": 0.12},
-            **{"beta": 2.0, "choose_rho": True, "rounds": 10},
+            **{"atoms": 80, "beta": 2.0, "choose_rho": True, "rounds": 10},
             **{"refit": False, "paint": False, "second_look": False, "smallest_ml": 0.0},
         },
     }
@@ -78,7 +78,7 @@ class Flis:
         if settings.choose_rho:
             settings = replace(settings, rho=cross_validated_rho(samples, settings, stage(first_progress, 0.4, 0.6)))
         model = cls(settings, classes, learn_partitions(samples, scaling, settings, stage(first_progress, 0.6, 1)))
-        if not twice:
+        if not (twice and lessons.has_whole_slices):  # from strokes, a second look learns nothing more
             return model
         samples = lessons.draw(Context, stage(progress, 0.45, 0.85), then=model.opinion)
         return replace(

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from sparsight.ct.classes import name_of
 from sparsight.ct.head import Head
 from sparsight.ct.painting import KINDS, paint_collection
 from sparsight.ct.sampling import Case, Cases, Features, Samples, draw_samples
-from sparsight.ct.scan import name_of
 from sparsight.ct.segmenters.base import SegmenterSettings
 from sparsight.errors import naming
 from sparsight.progress import Progress
@@ -41,6 +41,8 @@ class Lessons:
     paint: bool = False
     proportion: float = 0.5
     keep: bool = False
+    has_whole_slices: bool = field(default=False, init=False)
+    """Whether any case drawn so far is labelled all over its slices, and not in strokes."""
     _kept: dict[int, list[_View]] = field(default_factory=dict)
 
     def draw(
@@ -64,7 +66,9 @@ class Lessons:
             return drawn
 
         by_case = thread_map(draw_case, range(len(self.cases)), progress, "Describing the training scans")
-        return Samples.joined([samples for case in by_case for samples in case])
+        # Painting enriches a class that the user has labelled. It must not bring in one.
+        labelled = np.concatenate([np.unique(case[0].labels) for case in by_case])
+        return Samples.joined([each for case in by_case for each in case if np.isin(each.labels, labelled).all()])
 
     def _views(self, case: Case, describe: Callable[[Head], Features]) -> list[_View]:
         with naming(case.name):
@@ -72,7 +76,11 @@ class Lessons:
             labels, group = case.working_labels(head), case.fingerprint
         views = [_View(describe(head), labels, 1.0, group)]
         collections = self.settings.collections({value: name_of(value, self.names) for value in range(1, 256)})
-        if self.paint and len(collections) == 1:
+        covered = sum(map(np.count_nonzero, labels.values())) / sum(head.plane(z).inside.sum() for z in labels)
+        if covered > 0.5:
+            self.has_whole_slices = True
+        # Among a few strokes, a whole painted collection would have nothing to be told from.
+        if self.paint and len(collections) == 1 and covered > 0.5:
             rng = np.random.default_rng([self.settings.seed, group])
             for kind in KINDS:
                 painted, painted_labels = paint_collection(head, labels, collections[0], kind, rng)

@@ -7,6 +7,9 @@ import numpy as np
 from sparsight.ct.segmenters.coder import logistic_regression
 from sparsight.sparse.dictionary import unit_rows
 
+LEAST_SPREAD = 0.15
+"""Context features range over about 1. One that a few strokes hardly vary must not be blown up."""
+
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
@@ -32,7 +35,7 @@ class Scaling:
         some = slice(None, None, max(1, len(features) // 30_000))
         features, classes = features[some], classes[some]
         spread = features.std(axis=0, dtype=float)
-        gain = np.where(spread > 1e-3, 1 / spread.clip(1e-3), 0).astype(np.float32)
+        gain = (1 / spread.clip(LEAST_SPREAD)).astype(np.float32)
         offset = (-features.mean(axis=0, dtype=float) * gain).astype(np.float32)
         standard = features * gain + offset
         emphasis = logistic_regression(standard, classes, classes.max() + 1, 0.01, 30)[0]

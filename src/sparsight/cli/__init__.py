@@ -1,0 +1,55 @@
+"""The ``sparsight`` command. Each command imports what it needs, so that ``--help`` is quick."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sparsight.cli import ct
+from sparsight.cli.console import Series, new_app, progress_bar
+from sparsight.errors import InputError
+
+app = new_app("Segment head CT and classify whole slides from a handful of labelled cases.")
+app.add_typer(ct.app, name="ct")
+
+
+@app.command()
+def demo(
+    headless: Annotated[bool, typer.Option("--headless", help="Write files and open no window.")] = False,
+    out: Annotated[Path, typer.Option("--out", "-o", help="Folder for --headless.")] = Path("sparsight-demo"),
+) -> None:
+    """Run the jobs on generated samples, in napari or to files."""
+    if not headless:
+        from sparsight.plugin.demo import show_demo
+
+        show_demo()
+        return
+    from sparsight.workflows.demo import run_demo
+
+    with progress_bar() as progress:
+        run_demo(out, progress)
+    print(f"Wrote {out}")
+
+
+@app.command()
+def info(
+    file: Path,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    series: Series = None,
+) -> None:
+    """Say what a file or DICOM folder holds."""
+    from sparsight.workflows.info import describe
+
+    facts = describe(file, series)
+    print(json.dumps(facts) if as_json else "\n".join(f"{name}: {value}" for name, value in facts.items()))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command, and show bad input as one message."""
+    try:
+        app(arguments, prog_name="sparsight")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,117 @@
+"""``sparsight ct``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sparsight.cli.console import (
+    Changes,
+    ModelFile,
+    OutFile,
+    OutFolder,
+    Preset,
+    Series,
+    finish,
+    new_app,
+    parsed,
+    print_settings,
+    progress_bar,
+)
+
+app = new_app("Segment head CT into brain, CSF and subdural collection.")
+
+Method = Annotated[str | None, typer.Option(help="flis-net (the default), flis or ddls.")]
+ClassNames = Annotated[str, typer.Option("--classes", help="Names of labels 1, 2, 3...: brain,csf,subdural.")]
+
+
+@app.command()
+def phantom(
+    out: OutFolder,
+    patients: Annotated[int, typer.Option(min=1)] = 15,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    size: Annotated[int, typer.Option(min=64, max=1024, help="Pixels across a slice.")] = 512,
+) -> None:
+    """Simulate infants after hydrocephalus surgery, with true labels and a cohort table."""
+    from sparsight.workflows.samples import write_phantoms
+
+    with progress_bar() as progress:
+        cohort = write_phantoms(out, patients, seed, size=size, progress=progress)
+    print(f"Wrote {cohort}")
+
+
+@app.command()
+def mask(image: Path, out: OutFile, changes: Changes = None, series: Series = None) -> None:
+    """Find the candidate region: the inside of the skull."""
+    from sparsight.ct.region import RegionSettings
+    from sparsight.workflows.ct_segmenting import write_mask
+
+    write_mask(image, out, RegionSettings.create(changes=parsed(changes)), series)
+    print(f"Wrote {out}")
+
+
+@app.command()
+def train(
+    cohort: Annotated[Path, typer.Argument(help="A table with the columns image and labels.")],
+    out: OutFile,
+    method: Method = None,
+    preset: Preset = "default",
+    class_names: ClassNames = "",
+    changes: Changes = None,
+) -> None:
+    """Learn from whole labelled stacks, or from a few strokes."""
+    from sparsight.io.models import save_model
+    from sparsight.workflows.ct_training import train_on_cohort
+
+    with progress_bar() as progress:
+        model = train_on_cohort(
+            cohort,
+            class_names=class_names.split(",") if class_names else (),
+            method=method,
+            preset=preset,
+            settings=parsed(changes),
+            progress=progress,
+        )
+    save_model(out, model)
+    print(f"Wrote {out} ({model})")
+
+
+@app.command()
+def segment(
+    images: Annotated[list[str], typer.Argument(help="Scans, DICOM folders or cohort tables.")],
+    model: ModelFile,
+    out: OutFolder,
+    series: Series = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace labels that were edited.")] = False,
+) -> None:
+    """Write NAME_labels.nii.gz for each scan, and volumes.csv."""
+    from sparsight.ct.model import CtModel
+    from sparsight.io.models import load_model
+    from sparsight.workflows.ct_segmenting import segment_files
+
+    trained = load_model(model, CtModel)
+    with progress_bar() as progress:
+        outcome = segment_files(images, trained, out, series=series, overwrite=overwrite, progress=progress)
+    finish(outcome, out)
+
+
+@app.command()
+def volumes(labels: Annotated[list[str], typer.Argument(help="Label files or cohort tables.")], out: OutFile) -> None:
+    """Measure labels, such as those that you corrected."""
+    from sparsight.workflows.ct_segmenting import measure_files
+
+    with progress_bar() as progress:
+        outcome = measure_files(labels, out, progress)
+    finish(outcome, out)
+
+
+@app.command()
+def settings(method: Method = None, preset: Preset = "default") -> None:
+    """List what --set can change."""
+    from sparsight.ct.region import RegionSettings
+    from sparsight.ct.segmenters import default_method
+    from sparsight.workflows.ct_training import settings_for
+
+    method = method or default_method(preset)
+    print_settings(f"train --method {method} --preset {preset}", settings_for(method, preset))
+    print_settings("mask", RegionSettings())

@@ -1,0 +1,1 @@
+"""The napari side: layers, readers, writers, samples and widgets. Nothing else imports napari or Qt."""

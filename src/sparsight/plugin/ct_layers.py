@@ -1,0 +1,166 @@
+"""Scans and labels as layers, and back. No Qt.
+
+Layers get a scale, a translation and units only: on a tilted layer napari's brush paints another slice
+than the one on show. The true geometry stays beside the data, in ``layer.metadata``.
+"""
+
+import weakref
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pint
+from napari.layers import Image, Labels, Layer
+from napari.utils.colormaps import DirectLabelColormap, label_colormap
+
+from sparsight.ct.classes import DEFAULT_CLASSES
+from sparsight.ct.grid import Grid, Source
+from sparsight.ct.region import REGION_CLASSES
+from sparsight.ct.scan import LabelMap, Scan, as_labels
+from sparsight.errors import InputError, naming
+from sparsight.names import class_key
+
+LayerData = tuple[Any, dict[str, Any], str]
+
+GRID = "sparsight.grid"
+CLASSES = "sparsight.classes"
+_TRANSFORM = ("scale", "translate", "rotate", "shear", "affine")
+BRAIN_WINDOW_HU = (-10, 90)
+COLOURS = {"brain": "#2ca02c", "csf": "#e3242b", "subdural": "#1f77ff", REGION_CLASSES[1]: "#ffd21f"}
+
+_open_grids: "weakref.WeakSet[Grid]" = weakref.WeakSet()
+"""Lets a writer, which sees no viewer, find the scan under a layer made with the New Labels button."""
+
+
+def placement(grid: Grid) -> dict[str, Any]:
+    """The layer arguments that show a grid upright, in mm."""
+    directions = grid.normal, grid.row_step / grid.pixel_mm[0], grid.column_step / grid.pixel_mm[1]
+    return {
+        "scale": (grid.mean_gap_mm, *grid.pixel_mm),
+        "translate": tuple(float(grid.origins[0] @ direction) for direction in directions),
+        "units": ("mm",) * 3,
+    }
+
+
+def placement_of(layer: Layer) -> dict[str, Any]:
+    """The layer arguments that put another layer exactly on this one."""
+    return {name: getattr(layer, name) for name in (*_TRANSFORM, "units")}
+
+
+def scan_layer(scan: Scan, name: str) -> LayerData:
+    """A scan in a brain window."""
+    _open_grids.add(scan.grid)
+    options = {"name": name, "contrast_limits": BRAIN_WINDOW_HU, "metadata": {GRID: scan.grid}, "rgb": False}
+    return scan.hu, options | placement(scan.grid), "image"
+
+
+def labels_layer(labels: LabelMap, name: str) -> LayerData:
+    """Labels on their own grid. Without names, they are shown as the default classes."""
+    options = labels_style(labels.classes or DEFAULT_CLASSES)
+    options["metadata"] = {GRID: labels.grid, CLASSES: dict(labels.classes)}
+    return labels.values, options | {"name": name} | placement(labels.grid), "labels"
+
+
+def labels_style(classes: Mapping[int, str]) -> dict[str, Any]:
+    """The layer arguments that name and colour classes: brain green, CSF red and subdural blue."""
+    colours: dict[int | None, Any] = dict(enumerate(label_colormap(49).map(np.arange(256))))
+    colours |= {value: COLOURS.get(class_key(name), colours[value]) for value, name in classes.items()}
+    return {
+        "colormap": DirectLabelColormap(color_dict=colours | {0: "transparent", None: "white"}),
+        "features": {"index": [0, *classes], "class": ["unlabelled", *classes.values()]},
+        "opacity": 0.4,
+        "metadata": {CLASSES: dict(classes)},
+    }
+
+
+def grid_of(data: Any, options: Mapping[str, Any]) -> Grid:
+    """The true geometry of a layer, from its data and arguments as napari hands them to a writer."""
+    shape = tuple(data.shape)
+    if options.get("multiscale") or options.get("rgb") or len(shape) not in (2, 3):
+        raise InputError("is not a single grey stack or slice")
+    placed = Labels(np.zeros((1,) * len(shape), np.uint8), **{name: options[name] for name in _TRANSFORM})
+    to_world = _to_world(placed)
+
+    def shows(grid: Grid) -> bool:
+        return grid.shape == shape and np.allclose(np.diag(placement(grid)["scale"]), to_world[:3, :3])
+
+    if (own := options["metadata"].get(GRID)) and shows(own):
+        return own
+    under = [each for each in _open_grids if shows(each) and np.allclose(placement(each)["translate"], to_world[:3, 3])]
+    if any(not each.coincides(under[0]) for each in under):
+        raise InputError("fits several open scans that differ in tilt or gaps: close the others")
+    return under[0] if under else _foreign_grid(shape, to_world, options["units"])
+
+
+def _to_world(layer: Layer) -> np.ndarray:
+    """The 4 x 4 affine from a layer's indices to the viewer. A single slice gets a first axis."""
+    origin, *ends = (np.array(layer.data_to_world(p)) for p in np.vstack([np.zeros(layer.ndim), np.eye(layer.ndim)]))
+    affine = np.eye(4)
+    affine[3 - layer.ndim : 3, 3 - layer.ndim :] = np.column_stack([*(end - origin for end in ends), origin])
+    return affine
+
+
+def _foreign_grid(shape: tuple[int, ...], to_world: np.ndarray, units: Any) -> Grid:
+    """The grid of a layer from another reader, whose axes are taken to run up, back and left in mm."""
+    unit = pint.get_application_registry().Quantity(1, units[-1])
+    has_unit = unit.check("[length]")
+    if not has_unit and np.allclose(np.abs(to_world[:3, :3]), np.eye(3)):
+        raise InputError("has no voxel size: open it with the Sparsight reader, or set the layer's scale in mm")
+    steps = np.linalg.norm(to_world[:3, :3], axis=1)
+    # Some readers put the slices last, which their wider gaps give away.
+    slices_last = len(shape) == 3 and steps[2] > 1.5 * steps[:2].max()
+    to_lps = to_world[[0, 1, 2, 3] if slices_last else [2, 1, 0, 3]]
+    to_lps[:3] *= unit.m_as("mm") if has_unit else 1
+    grid = Grid.from_affine((1, *shape)[-3:], to_lps)
+    thickness = grid.thickness_mm if len(shape) == 3 else np.nan
+    return replace(grid, thickness_mm=thickness, source=Source(to_lps, is_layer=True))
+
+
+def layer_grid(layer: Layer) -> Grid:
+    """The true geometry of a layer."""
+    with naming(layer.name):
+        return grid_of(*layer.as_layer_data_tuple()[:2])
+
+
+def held(data: Any, grid: Grid) -> np.ndarray:
+    """A layer's array as (slice, row, column)."""
+    stack = np.asarray(data).reshape((1, *data.shape)[-3:])
+    return grid.source.to_held(stack) if grid.source and grid.source.is_layer else stack
+
+
+def as_in_layer(values: np.ndarray, grid: Grid, shape: tuple[int, ...]) -> np.ndarray:
+    """A (slice, row, column) array in the order and shape of the layer that `grid` came from."""
+    stack = grid.source.from_held(values) if grid.source and grid.source.is_layer else values
+    return np.ascontiguousarray(stack).reshape(shape)
+
+
+def scan_of(image: Image) -> Scan:
+    """The scan that an image layer shows."""
+    grid = layer_grid(image)
+    return Scan(held(image.data, grid), grid)
+
+
+def lies_on(layer: Layer, image: Image) -> bool:
+    """Whether two layers have their voxels in the same places in the viewer."""
+    same_shape = layer.ndim == image.ndim <= 3 and layer.data.shape == image.data.shape
+    return same_shape and np.allclose(_to_world(layer), _to_world(image), atol=1e-3)
+
+
+def labels_of(layer: Labels, image: Image | None = None) -> LabelMap:
+    """A copy of a layer's labels. With `image`, they are put on its grid."""
+    classes = layer.metadata.get(CLASSES, {})
+    on_image = image is not None and lies_on(layer, image)
+    grid = layer_grid(image if on_image else layer)
+    with naming(layer.name):
+        labels = LabelMap(as_labels(held(layer.data, grid)).copy(), grid, classes)
+        return labels if image is None or on_image else labels.on(layer_grid(image))
+
+
+def shown_slice(image: Image, point: Any) -> int:
+    """The index in its scan of the slice that the viewer shows at the world position `point`."""
+    index = np.round(image.world_to_data(point)).astype(int).clip(0, np.subtract(image.data.shape, 1))
+    grid = layer_grid(image)
+    numbers = np.broadcast_to(np.arange(grid.shape[0])[:, None, None], grid.shape)
+    in_layer = grid.source.from_held(numbers) if grid.source and grid.source.is_layer else numbers
+    return int(in_layer[(0, *index)[-3:]])

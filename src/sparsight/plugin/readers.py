@@ -1,0 +1,72 @@
+"""File > Open, and the same for scripts.
+
+Folders, ``.tif`` and ``.csv`` are not claimed: a second reader for them would make a bare ``viewer.open``
+raise for everyone. The widgets and the functions here open those.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import napari
+from napari.components import ViewerModel
+from napari.layers import Layer
+
+from sparsight.ct.scan import LabelMap, Scan, as_labels
+from sparsight.io.files import PathLike, extension, stem
+from sparsight.io.scans import read_image
+from sparsight.plugin.ct_layers import LayerData, labels_layer, scan_layer
+
+MOST_CLASSES = 20
+"""A stack with no value above this and none below 0 is labels: a scan has bone."""
+
+_SERIES = "sparsight.series"
+
+
+def scan_layer_data(path: PathLike, series: str | None = None) -> LayerData:
+    """A scan or its labels, from a file or a DICOM folder."""
+    image = read_image(path, series)
+    if isinstance(image, Scan) and image.hu.min() >= 0 and image.hu.max() <= MOST_CLASSES and not (image.hu % 1).any():
+        image = LabelMap(as_labels(image.hu), image.grid)
+    if isinstance(image, Scan):
+        return scan_layer(image, stem(path))
+    return labels_layer(image, stem(path))
+
+
+def open_scan(viewer: ViewerModel, path: PathLike, series: str | None = None) -> Layer:
+    """Add a scan or its labels to the viewer. `series` is a DICOM series' number or UID."""
+    return add_layer_data(viewer, scan_layer_data(path, series))
+
+
+def add_layer_data(viewer: ViewerModel, layer_data: LayerData) -> Layer:
+    return viewer.add_layer(Layer.create(*layer_data))
+
+
+def get_scan_reader(path: str | list[str]) -> Callable[[str | list[str]], list[Any]]:
+    """napari's entry point for NIfTI, NRRD and DICOM."""
+    return _read_scans
+
+
+def _read_scans(path: str | list[str]) -> list[Any]:
+    paths = [path] if isinstance(path, str) else path
+    layers: list[LayerData] = [scan_layer_data(each) for each in paths if extension(each) != ".dcm"]
+    viewer = napari.current_viewer()
+    shown = {layer.metadata.get(_SERIES) for layer in viewer.layers} if viewer else set()
+    for each in paths:
+        if extension(each) == ".dcm":
+            layers += _series_of(Path(each), shown)
+    return layers or [(None,)]
+
+
+def _series_of(file: Path, shown: set[Any]) -> list[LayerData]:
+    """The series that a file belongs to, only once however many of its files are dropped."""
+    from sparsight.io.dicom import find_series
+
+    own = find_series(file)[0]
+    path = file if len(own.frames) > 1 or not own.uid else file.parent
+    if (path, own.uid) in shown:
+        return []
+    shown.add((path, own.uid))
+    layer = scan_layer_data(path, own.uid or None)
+    layer[1]["metadata"][_SERIES] = path, own.uid
+    return [layer]
