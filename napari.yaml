@@ -25,10 +25,40 @@ contributions:
     - id: napari-sparsight.segment
       title: Segment a head CT
       python_name: sparsight.plugin.widgets.segment:SegmentWidget
+    - id: napari-sparsight.read_slide
+      title: Open a slide
+      python_name: sparsight.plugin.readers:get_slide_reader
+    - id: napari-sparsight.read_cells
+      title: Open cells on a slide
+      python_name: sparsight.plugin.readers:get_cells_reader
+    - id: napari-sparsight.write_cells
+      title: Save points as cells
+      python_name: sparsight.plugin.writers:write_cells_layer
+    - id: napari-sparsight.glands
+      title: Open a drawn slide with its cells
+      python_name: sparsight.plugin.samples:glands
+    - id: napari-sparsight.tile_cohort
+      title: Open drawn tiles of two tissues
+      python_name: sparsight.plugin.samples:tile_cohort
+    - id: napari-sparsight.cells
+      title: Detect or attach a slide's cells
+      python_name: sparsight.plugin.widgets.cells:CellsWidget
+    - id: napari-sparsight.classifier
+      title: Classify slides
+      python_name: sparsight.plugin.widgets.classifier:ClassifierWidget
   readers:
+    - command: napari-sparsight.read_slide
+      filename_patterns:
+        ["*.svs", "*.ndpi", "*.mrxs", "*.scn", "*.vms", "*.vmu", "*.bif", "*.svslide", "*.ome.tif", "*.ome.tiff"]
+    - command: napari-sparsight.read_cells
+      filename_patterns: ["*.geojson", "*.geojson.gz"]
     - command: napari-sparsight.read_scan
       filename_patterns: ["*.nii", "*.nii.gz", "*.nrrd", "*.nhdr", "*.dcm"]
   writers:
+    - command: napari-sparsight.write_cells
+      display_name: Cells, for QuPath or as a table
+      layer_types: [points]
+      filename_extensions: [.geojson, .csv]
     - command: napari-sparsight.write_labels
       display_name: Labels on the scan's grid
       layer_types: [labels]
@@ -37,6 +67,12 @@ contributions:
     - command: napari-sparsight.infant_ct
       key: infant_ct
       display_name: Infant head CT (phantom)
+    - command: napari-sparsight.glands
+      key: glands
+      display_name: Slide with its cells (drawn)
+    - command: napari-sparsight.tile_cohort
+      key: tile_cohort
+      display_name: Cohort of tiles (drawn)
   widgets:
     - command: napari-sparsight.region
       display_name: "CT: Candidate region"
@@ -46,10 +82,17 @@ contributions:
       display_name: "CT: Train"
     - command: napari-sparsight.segment
       display_name: "CT: Segment"
+    - command: napari-sparsight.cells
+      display_name: "Slides: Cells"
+    - command: napari-sparsight.classifier
+      display_name: "Slides: Classifier"
   menus:
+    napari/layers/classify:
+      - command: napari-sparsight.classifier
     napari/layers/segment:
       - command: napari-sparsight.region
       - command: napari-sparsight.train
       - command: napari-sparsight.segment
+      - command: napari-sparsight.cells
     napari/layers/measure:
       - command: napari-sparsight.distance

@@ -2,7 +2,9 @@ import pytest
 from helpers import QUICK, cases
 
 from sparsight.cli import main
+from sparsight.workflows import slide_training
 from sparsight.workflows.ct_training import train
+from sparsight.workflows.samples import write_tiles
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -29,3 +31,14 @@ def command(capsys):
         return printed.err if fails else printed.out
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tiles(tmp_path_factory):
+    """A cohort table of 20 drawn tiles, of which the first ten are labelled."""
+    return write_tiles(tmp_path_factory.mktemp("tiles"), 20, size=256)
+
+
+@pytest.fixture(scope="session")
+def slide_model(tiles):
+    return slide_training.train(slide_training.cohort_cases(tiles))

@@ -20,9 +20,13 @@ def _a_column_a_class(weights: np.ndarray) -> np.ndarray:
     return weights * np.array([-0.5, 0.5], weights.dtype) if weights.shape[-1] == 1 else weights
 
 
-def fit_logistic(rows: Any, classes: np.ndarray, freedom: float, rounds: int = 200) -> tuple[np.ndarray, np.ndarray]:
+def fit_logistic(
+    rows: Any, classes: np.ndarray, freedom: float, rounds: int = 200, balanced: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
     """Weights (features, classes) and biases whose softmax gives probabilities. `freedom` is C."""
-    fitted = LogisticRegression(C=freedom, max_iter=rounds).fit(rows, classes)
+    fitted = LogisticRegression(C=freedom, max_iter=rounds, class_weight="balanced" if balanced else None).fit(
+        rows, classes
+    )
     return _a_column_a_class(fitted.coef_.T), _a_column_a_class(fitted.intercept_)
 
 

@@ -118,7 +118,7 @@ def test_label_files_are_matched_by_class_name(study, command):
         ("ct segment a.nii.gz --model a.nii.gz -o out", "a.nii.gz: cannot be read as a Sparsight model"),
         ("ct volumes a.nii.gz -o v.csv", "a.nii.gz: labels must be whole numbers"),
         ("ct mask a.nii.gz -o mask.png", "mask.png: the name must end in"),
-        ("ct mask a.nii.gz -o a.nii.gz", "is the scan itself"),
+        ("ct mask a.nii.gz -o a.nii.gz", "is one of the inputs"),
         ("ct mask a.nii.gz -o m.sparsight/mask.nii", "cannot be written"),
     ],
 )

@@ -151,9 +151,12 @@ def test_a_saved_region_can_be_used_again(viewer, dock, click, sample, ct_model)
     np.testing.assert_array_equal(viewer.layers["infant_ct labels"].data > 0, sample[1].data > 0)
 
 
-def test_the_demo_ends_with_a_segmented_sample(viewer):
-    segmenting = open_demo(viewer)["CT: Segment"]
-    segmenting.wait()
+def test_the_demo_ends_with_both_jobs_done(viewer, tmp_path):
+    widgets = open_demo(viewer, tmp_path)
+    widgets["CT: Segment"].wait()
+    widgets["Slides: Classifier"].wait()
+    results = widgets["Slides: Classifier"].results
+    assert (results.label == results.truth).mean() > 0.9
     assert dice(viewer.layers["infant_ct labels"].data == 3, viewer.layers["infant_ct_truth"].data == 3) > 0.7
 
 

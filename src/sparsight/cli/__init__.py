@@ -7,12 +7,13 @@ from typing import Annotated
 
 import typer
 
-from sparsight.cli import ct
+from sparsight.cli import ct, slide
 from sparsight.cli.console import Series, new_app, progress_bar
 from sparsight.errors import InputError
 
 app = new_app("Segment head CT and classify whole slides from a handful of labelled cases.")
 app.add_typer(ct.app, name="ct")
+app.add_typer(slide.app, name="slide")
 
 
 @app.command()

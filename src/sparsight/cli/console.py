@@ -13,7 +13,10 @@ from sparsight.progress import Progress, silent
 from sparsight.settings import Settings
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from sparsight.workflows.batch import Outcome
+    from sparsight.workflows.comparing import Design
 
 OutFile = Annotated[Path, typer.Option("--out", "-o", help="File to write.")]
 OutFolder = Annotated[Path, typer.Option("--out", "-o", help="Folder to write into.")]
@@ -22,6 +25,10 @@ Preset = Annotated[str, typer.Option(help="'default', or 'paper' for the method 
 Changes = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change a setting; 'settings' lists them.")
 ]
+Methods = Annotated[str, typer.Option(help="Names, separated by commas.")]
+Sweep = Annotated[str, typer.Option(metavar="NAME=VALUE,VALUE...", help="One setting, or the amount of training.")]
+Repeats = Annotated[int, typer.Option(min=1, help="How many splits.")]
+Seed = Annotated[int, typer.Option(min=0, help="Seeds every random choice.")]
 Series = Annotated[str | None, typer.Option(help="Number or UID of the DICOM series, where there are several.")]
 
 
@@ -67,3 +74,27 @@ def finish(outcome: "Outcome", out: Path) -> None:
         print(f"error: {error}", file=sys.stderr)
     if outcome.errors:
         raise typer.Exit(1)
+
+
+def design_of(methods: str, sweep: str, repeats: int, seed: int, preset: str, changes: list[str] | None) -> "Design":
+    """The comparison that the options of a ``compare`` command ask for."""
+    from sparsight.workflows.comparing import Design
+
+    name, _, values = sweep.partition("=")
+    if sweep and not values:
+        raise InputError(f"--sweep takes NAME=VALUE,VALUE..., not {sweep!r}")
+    return Design(
+        listed(methods), name.replace("-", "_"), listed(values) or ("",), repeats, seed, preset, parsed(changes)
+    )
+
+
+def listed(words: str) -> tuple[str, ...]:
+    """Words separated by commas."""
+    return tuple(word.strip() for word in words.split(",")) if words.strip() else ()
+
+
+def print_comparison(results: "pd.DataFrame", headline: str, out: Path) -> None:
+    from sparsight.evaluation.page import summary
+
+    print(summary(results, headline).to_string(index=False))
+    print(f"Wrote results.csv and figures.html to {out}")

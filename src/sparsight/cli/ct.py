@@ -7,21 +7,28 @@ import typer
 
 from sparsight.cli.console import (
     Changes,
+    Methods,
     ModelFile,
     OutFile,
     OutFolder,
     Preset,
+    Repeats,
+    Seed,
     Series,
+    Sweep,
+    design_of,
     finish,
+    listed,
     new_app,
     parsed,
+    print_comparison,
     print_settings,
     progress_bar,
 )
 
 app = new_app("Segment head CT into brain, CSF and subdural collection.")
 
-Method = Annotated[str | None, typer.Option(help="flis-net (the default), flis or ddls.")]
+Method = Annotated[str | None, typer.Option(help="flis-net (the default), flis, ddls, src, intensity or dnis.")]
 ClassNames = Annotated[str, typer.Option("--classes", help="Names of labels 1, 2, 3...: brain,csf,subdural.")]
 
 
@@ -29,7 +36,7 @@ ClassNames = Annotated[str, typer.Option("--classes", help="Names of labels 1, 2
 def phantom(
     out: OutFolder,
     patients: Annotated[int, typer.Option(min=1)] = 15,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
+    seed: Seed = 0,
     size: Annotated[int, typer.Option(min=64, max=1024, help="Pixels across a slice.")] = 512,
 ) -> None:
     """Simulate infants after hydrocephalus surgery, with true labels and a cohort table."""
@@ -60,13 +67,15 @@ def train(
     changes: Changes = None,
 ) -> None:
     """Learn from whole labelled stacks, or from a few strokes."""
+    from sparsight.io.files import refuse_to_replace
     from sparsight.io.models import save_model
     from sparsight.workflows.ct_training import train_on_cohort
 
+    refuse_to_replace(out, [cohort])
     with progress_bar() as progress:
         model = train_on_cohort(
             cohort,
-            class_names=class_names.split(",") if class_names else (),
+            class_names=listed(class_names),
             method=method,
             preset=preset,
             settings=parsed(changes),
@@ -115,3 +124,43 @@ def settings(method: Method = None, preset: Preset = "default") -> None:
     method = method or default_method(preset)
     print_settings(f"train --method {method} --preset {preset}", settings_for(method, preset))
     print_settings("mask", RegionSettings())
+
+
+@app.command()
+def evaluate(
+    cohort: Annotated[Path, typer.Argument(help="A table with the columns image and labels.")],
+    results: Annotated[Path, typer.Argument(help="The folder that segment wrote.")],
+    out: OutFile,
+) -> None:
+    """Score results against labels: Dice, surface distance and volume error for each class."""
+    from sparsight.workflows.ct_evaluating import evaluate
+
+    with progress_bar() as progress:
+        outcome = evaluate(cohort, results, out, progress)
+    if not outcome.table.empty:
+        print(outcome.table.drop(columns="image").groupby("class", sort=False).mean().round(3).to_string())
+    finish(outcome, out)
+
+
+@app.command()
+def compare(
+    cohort: Annotated[Path, typer.Argument(help="A table with the columns image and labels, and perhaps patient.")],
+    out: OutFolder,
+    methods: Methods = "flis-net,flis,intensity",
+    sweep: Sweep = "",
+    train_size: Annotated[int | None, typer.Option(min=1, help="Patients to train on; half if not given.")] = None,
+    repeats: Repeats = 3,
+    seed: Seed = 0,
+    preset: Preset = "default",
+    class_names: ClassNames = "",
+    changes: Changes = None,
+) -> None:
+    """Compare methods on repeated splits by patient. Run it again to resume."""
+    from sparsight.workflows.ct_evaluating import compare
+
+    design = design_of(methods, sweep, repeats, seed, preset, changes)
+    with progress_bar() as progress:
+        results = compare(
+            cohort, design, out, train_size=train_size, class_names=listed(class_names), progress=progress
+        )
+    print_comparison(results, "dice", out)

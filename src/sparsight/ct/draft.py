@@ -4,10 +4,10 @@ import numpy as np
 from scipy import ndimage as ndi
 
 from sparsight.ct.classes import DEFAULT_CLASSES
-from sparsight.ct.filters import smooth_within
 from sparsight.ct.head import Head
 from sparsight.ct.labelling import labels_from
 from sparsight.ct.scan import LabelMap, Scan
+from sparsight.filters import smooth_within
 from sparsight.progress import Progress, silent, stage
 from sparsight.threads import thread_map
 

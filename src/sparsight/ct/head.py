@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage as ndi
 
-from sparsight.ct.filters import smooth, smooth_within
 from sparsight.ct.resize import bounds, resize, shape_at
 from sparsight.ct.scan import Scan
 from sparsight.ct.volumes import is_partial
 from sparsight.errors import InputError
+from sparsight.filters import smooth, smooth_within
 
 SLAB_MM = 1.95
 """Thin slices are averaged within this distance, and worked on no closer together than this."""

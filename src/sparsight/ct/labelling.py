@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import ndimage as ndi
 
-from sparsight.ct.filters import smooth_within
 from sparsight.ct.head import Head
 from sparsight.ct.resize import resize
 from sparsight.ct.scan import LabelMap, Scan
 from sparsight.ct.segmenters import Segmenter
+from sparsight.filters import smooth_within
 from sparsight.progress import Progress, silent, stage
 from sparsight.threads import thread_count, thread_map
 

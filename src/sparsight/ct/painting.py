@@ -9,9 +9,9 @@ import dataclasses
 
 import numpy as np
 
-from sparsight.ct.filters import smooth, smooth_within
 from sparsight.ct.head import Head, Plane
 from sparsight.ct.scan import TISSUE_HU
+from sparsight.filters import smooth, smooth_within
 
 KINDS = {"dark": ((-30, -12), 5), "brain-like": ((-12, 10), 6), "bright": ((12, 42), 4), "small": ((12, 42), 3)}
 """For each kind, its range in HU above the brain, and the least thickness in mm at which it shows."""

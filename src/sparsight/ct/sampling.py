@@ -12,6 +12,8 @@ from sparsight.ct.scan import LabelMap, Scan
 from sparsight.errors import InputError
 
 DISTANCE_BINS = 10
+STANDARD_HEAD_MM = np.array([120, 165, 135])
+"""Heads are aligned by stretching the box around each to this height, length and width."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,11 @@ def places_of(head: Head, z: int, pixels: np.ndarray) -> np.ndarray:
     rows, columns = np.unravel_index(pixels, head.shape)
     shares = np.full(len(pixels), head.height(z)), rows / head.shape[0], columns / head.shape[1]
     return np.array(shares, np.float32).T
+
+
+def aligned_mm(places: np.ndarray) -> np.ndarray:
+    """Places in the standard head. A slice of unknown height is taken to cross the ventricles."""
+    return np.nan_to_num(places, nan=0.6) * STANDARD_HEAD_MM
 
 
 def draw_samples(

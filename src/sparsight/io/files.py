@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,6 +23,12 @@ def stem(path: PathLike) -> str:
     """A file's name without its extension, or a folder's whole name."""
     path = Path(os.path.abspath(path))  # noqa: PTH100 (resolving would rename a link)
     return path.name if path.is_dir() else path.name[: len(path.name) - len(extension(path))]
+
+
+def refuse_to_replace(out: PathLike, inputs: Iterable[PathLike]) -> None:
+    """Stop a job whose output would overwrite one of its own inputs."""
+    if Path(out).exists() and any(Path(each).exists() and Path(each).samefile(out) for each in inputs):
+        raise InputError(f"{out}: is one of the inputs; give the result another name")
 
 
 @contextmanager

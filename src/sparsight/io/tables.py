@@ -19,6 +19,10 @@ PATH_COLUMNS = ("image", "labels", "mask", "cells", "regions")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
+class RaggedTableError(InputError):
+    """Values cannot be matched to the names in the header."""
+
+
 def column_key(name: object) -> str:
     """Column names that differ only in case or spacing are the same."""
     return " ".join(str(name).lower().split())
@@ -46,9 +50,9 @@ def read_table(
         table = table.fillna("").apply(lambda column: column.str.strip()).set_axis(table.index + line + 1)
         names = table.iloc[0]
         table = table.iloc[1:].set_axis(names.tolist(), axis=1)
-        stray = (table.loc[:, (names == "").to_numpy()] != "").any(axis=1)
-        if names.iloc[-1] == "" and stray.any() and (table.iloc[:, -1] != "").any():
-            raise InputError(f"line {stray.idxmax()} has more values than the header has names")
+        stray = (table.iloc[:, np.flatnonzero(names != "")[-1] + 1 :] != "").any(axis=1)
+        if stray.any():
+            raise RaggedTableError(f"line {stray.idxmax()} has more values than the header has names")
         table = table.loc[(table != "").any(axis=1), (names != "").to_numpy()]
         keys = table.columns.map(column_key)
         if keys.has_duplicates:
@@ -62,23 +66,25 @@ def _read_text(
     try:
         with path.open(encoding="utf-8-sig") as file:
             top = list(itertools.islice(file, HEADER_WITHIN_ROWS))
-            for (line, text), separator in itertools.product(enumerate(top), ",;\t|"):
-                names = [
-                    column_key(name) for name in next(csv.reader([text], delimiter=separator, skipinitialspace=True))
-                ]
-                if is_header(set(names)):
-                    file.seek(0)
-                    for _ in range(line):
-                        file.readline()
-                    # A spare column catches values that an unquoted separator has pushed along.
-                    wanted = [i for i, name in enumerate(names) if keep(name)] if keep else None
-                    options: dict[str, Any] = {"usecols": wanted} if keep else {"names": range(len(names) + 1)}
-                    return line, pd.read_csv(
-                        file, sep=separator, header=None, dtype=str, keep_default_na=False,
-                        skip_blank_lines=False, skipinitialspace=True, **options,
-                    )  # fmt: skip
     except UnicodeDecodeError:
         raise InputError("is not UTF-8 text: save it as CSV UTF-8 or as .xlsx") from None
+    for line, separator in itertools.product(range(len(top)), ",;\t|"):
+        names, *rows = csv.reader(top[line:], delimiter=separator, skipinitialspace=True)
+        if is_header(set(map(column_key, names))):
+            # A spare column catches values that an unquoted separator has pushed along.
+            columns = range(max(map(len, [names, *rows])) + (keep is None))
+            table = pd.read_csv(
+                path,
+                sep=separator,
+                skiprows=line,
+                names=columns,
+                usecols=[column for column, name in enumerate(names) if keep(column_key(name))] if keep else None,
+                dtype=str,
+                keep_default_na=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+            )
+            return line, table
     return None
 
 

@@ -1,37 +1,57 @@
 """``sparsight demo`` in a window."""
 
 import tempfile
+from pathlib import Path
 from typing import Any
 
 import napari
 
+from sparsight.ct.model import CtModel
 from sparsight.errors import InputError
-from sparsight.progress import Progress
+from sparsight.io.files import PathLike
+from sparsight.progress import Progress, stage
+from sparsight.slides.model import SlideModel
 from sparsight.workflows.demo import demo_ct_model
+from sparsight.workflows.samples import DEMO_TILES, write_tiles
+from sparsight.workflows.slide_cases import SlideCase
+from sparsight.workflows.slide_training import cohort_cases, train
 
 PLUGIN = "napari-sparsight"
+WIDGETS = (
+    "CT: Candidate region",
+    "CT: Distance transform",
+    "CT: Train",
+    "CT: Segment",
+    "Slides: Cells",
+    "Slides: Classifier",
+)
 
 
-def open_demo(viewer: napari.Viewer) -> dict[str, Any]:
-    """Dock the widgets, open the sample, and start training a model that then segments it."""
-    widgets: dict[str, Any] = {}
-    for name in ("CT: Candidate region", "CT: Distance transform", "CT: Train", "CT: Segment"):
-        dock, widgets[name] = viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=bool(widgets))
-    dock.show()
-    dock.raise_()
+def open_demo(viewer: napari.Viewer, folder: PathLike) -> dict[str, Any]:
+    """Dock the widgets, segment the sample scan, and classify drawn tiles, which are written to `folder`."""
+    docks: dict[str, Any] = {}
+    for name in WIDGETS:
+        docks[name] = viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=bool(docks))
+    docks["CT: Segment"][0].raise_()
     viewer.open_sample(PLUGIN, "infant_ct")
-    segmenting = widgets["CT: Segment"]
+    segmenting, classifying = docks["CT: Segment"][1], docks["Slides: Classifier"][1]
 
-    def train(progress: Progress) -> Any:
-        with tempfile.TemporaryDirectory() as folder:
-            return demo_ct_model(folder, progress)
-
-    def segment(model: Any) -> None:
-        segmenting.shared.ct_model = model
+    def segment(model: CtModel) -> None:
+        segmenting.use_model(model)
         segmenting.segment_stack()
 
-    segmenting.jobs.start(train, segment)
-    return widgets
+    def prepare_tiles(progress: Progress) -> tuple[list[SlideCase], SlideModel]:
+        cases = cohort_cases(write_tiles(Path(folder, "tiles"), DEMO_TILES, progress=stage(progress, 0, 0.4)))
+        return cases, train(cases, progress=stage(progress, 0.4, 1))
+
+    def classify(prepared: tuple[list[SlideCase], SlideModel]) -> None:
+        classifying.table.add(prepared[0])
+        classifying.use_model(prepared[1])
+        classifying.classify()
+
+    segmenting.jobs.start(lambda progress: demo_ct_model(folder, progress), segment)
+    classifying.jobs.start(prepare_tiles, classify)
+    return {name: widget for name, (_, widget) in docks.items()}
 
 
 def show_demo() -> None:
@@ -40,5 +60,6 @@ def show_demo() -> None:
         import qtpy  # noqa: F401
     except ImportError as error:
         raise InputError(f"napari needs Qt ({error}): install the 'all' extra, or use --headless") from error
-    open_demo(napari.Viewer(title="Sparsight demo"))
-    napari.run()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        open_demo(napari.Viewer(title="Sparsight demo"), folder)
+        napari.run()

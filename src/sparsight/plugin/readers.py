@@ -10,12 +10,16 @@ from typing import Any
 
 import napari
 from napari.components import ViewerModel
-from napari.layers import Layer
+from napari.layers import Image, Layer
 
 from sparsight.ct.scan import LabelMap, Scan, as_labels
+from sparsight.io.cells import read_cells
 from sparsight.io.files import PathLike, extension, stem
 from sparsight.io.scans import read_image
-from sparsight.plugin.ct_layers import LayerData, labels_layer, scan_layer
+from sparsight.io.slides import dicom_slide_file, read_slide
+from sparsight.plugin.ct_layers import LayerData, labels_layer, placement_of, scan_layer
+from sparsight.plugin.derived import CELLS, REGIONS, claim, show_cells
+from sparsight.plugin.slide_layers import cell_layers, is_slide, slide_layer, slide_of
 
 MOST_CLASSES = 20
 """A stack with no value above this and none below 0 is labels: a scan has bone."""
@@ -48,7 +52,7 @@ def get_scan_reader(path: str | list[str]) -> Callable[[str | list[str]], list[A
 
 
 def _read_scans(path: str | list[str]) -> list[Any]:
-    paths = [path] if isinstance(path, str) else path
+    paths = _listed(path)
     layers: list[LayerData] = [scan_layer_data(each) for each in paths if extension(each) != ".dcm"]
     viewer = napari.current_viewer()
     shown = {layer.metadata.get(_SERIES) for layer in viewer.layers} if viewer else set()
@@ -62,6 +66,8 @@ def _series_of(file: Path, shown: set[Any]) -> list[LayerData]:
     """The series that a file belongs to, only once however many of its files are dropped."""
     from sparsight.io.dicom import find_series
 
+    if dicom_slide_file(file):
+        return [slide_layer_data(file)]
     own = find_series(file)[0]
     path = file if len(own.frames) > 1 or not own.uid else file.parent
     if (path, own.uid) in shown:
@@ -70,3 +76,48 @@ def _series_of(file: Path, shown: set[Any]) -> list[LayerData]:
     layer = scan_layer_data(path, own.uid or None)
     layer[1]["metadata"][_SERIES] = path, own.uid
     return [layer]
+
+
+def slide_layer_data(path: PathLike, mpp: float | None = None) -> LayerData:
+    """A slide or a tile, as a lazy layer."""
+    return slide_layer(read_slide(path, mpp), stem(path), Path(path))
+
+
+def open_slide(viewer: ViewerModel, path: PathLike, mpp: float | None = None) -> Layer:
+    """Add a slide or a tile to the viewer. `mpp` replaces the file's pixel size."""
+    return add_layer_data(viewer, slide_layer_data(path, mpp))
+
+
+def open_cells(viewer: ViewerModel, path: PathLike, image: Image) -> None:
+    """Add a file's cells and regions to the viewer, on the slide in `image`."""
+    show_cells(viewer, image, read_cells(path, slide_of(image)), stem(path))
+
+
+def get_slide_reader(path: str | list[str]) -> Callable[[str | list[str]], list[LayerData]]:
+    """napari's entry point for slides."""
+    return lambda path: [slide_layer_data(each) for each in _listed(path)]
+
+
+def get_cells_reader(path: str | list[str]) -> Callable[[str | list[str]], list[LayerData]]:
+    """napari's entry point for cell files, which go on the chosen slide, or else the topmost."""
+    return _read_cells
+
+
+def _read_cells(path: str | list[str]) -> list[LayerData]:
+    viewer = napari.current_viewer()
+    candidates = [*viewer.layers, *viewer.layers.selection] if viewer else []
+    image = next(filter(is_slide, reversed(candidates)), None)
+    slide, placement = (None, {}) if image is None else (slide_of(image), placement_of(image))
+    layers = [
+        layer for each in _listed(path) for layer in cell_layers(read_cells(each, slide), stem(each), placement, slide)
+    ]
+    if viewer is not None and image is not None:
+        for _, options, kind in layers:
+            options["metadata"] = options.get("metadata", {}) | claim(
+                viewer, image, CELLS if kind == "points" else REGIONS
+            )
+    return layers
+
+
+def _listed(path: str | list[str]) -> list[str]:
+    return [path] if isinstance(path, str) else path

@@ -12,7 +12,7 @@ from sparsight.errors import InputError, naming
 from sparsight.io.files import PathLike, extension, stem
 from sparsight.io.tables import TABLES, beside, read_cohort
 from sparsight.progress import Progress
-from sparsight.threads import thread_count, thread_stream
+from sparsight.threads import Item, Result, thread_count, thread_map
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,14 @@ class Input:
     given : str
         Its path as the user wrote it.
     row : mapping
-        The other columns of its row, if it came from the cohort table `table`.
+        The other columns of its row, if it came from `line` of the cohort table `table`.
     """
 
     given: str
     path: Path
     row: Mapping[str, str] = field(default_factory=dict)
     table: Path = Path()
+    line: int = 0
 
     def file(self, column: str) -> Path | None:
         """The path in another column of the row, if there is one."""
@@ -47,8 +48,11 @@ class Outcome:
 
 def cohort_inputs(table: PathLike, required: Sequence[str], optional: Iterable[str]) -> list[Input]:
     """The rows of a cohort table."""
-    rows = read_cohort(table, required, optional).to_dict("records")
-    return [Input(row["image"], beside(table, row.pop("image")) or Path(), row, Path(table)) for row in rows]
+    rows = read_cohort(table, required, optional).to_dict("index")
+    return [
+        Input(row["image"], beside(table, row.pop("image")) or Path(), row, Path(table), line)
+        for line, row in rows.items()
+    ]
 
 
 def gather_inputs(paths: Iterable[PathLike], optional: Iterable[str] = ()) -> list[Input]:
@@ -94,14 +98,17 @@ def run_each(job: Callable[[Input, str], dict[str, Any]], inputs: Sequence[Input
             return error
         return result | {column: value for column, value in each.row.items() if column not in result and value}
 
-    # Whole inputs to a thread waste least; with few inputs, each job uses the threads itself.
-    spread: Any = thread_stream if len(inputs) >= 2 * thread_count() else map
-    rows, errors = [], []
-    progress(0, inputs[0].given if inputs else "")
-    for done, result in enumerate(spread(attempt, zip(inputs, result_names(inputs), strict=True))):
-        if isinstance(result, InputError):
-            errors.append(result)
-        else:
-            rows.append(result)
-        progress((done + 1) / len(inputs), inputs[done].given)
-    return Outcome(pd.DataFrame(rows), errors)
+    results = spread_over(attempt, list(zip(inputs, result_names(inputs), strict=True)), progress, "Working")
+    errors = [result for result in results if isinstance(result, InputError)]
+    return Outcome(pd.DataFrame([result for result in results if isinstance(result, dict)]), errors)
+
+
+def spread_over(job: Callable[[Item], Result], items: Sequence[Item], progress: Progress, message: str) -> list[Result]:
+    """Run a job on each of many scans or slides, a whole one to a thread. With few, each has all the threads."""
+    if len(items) >= 2 * thread_count():
+        return thread_map(job, items, progress, message)
+    results = []
+    for done, item in enumerate(items):
+        progress(done / len(items), message)
+        results.append(job(item))
+    return results

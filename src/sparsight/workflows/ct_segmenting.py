@@ -13,7 +13,7 @@ from sparsight.ct.region import REGION_CLASSES, RegionSettings, candidate_region
 from sparsight.ct.scan import LabelMap, Scan
 from sparsight.ct.volumes import class_volumes, is_partial
 from sparsight.errors import InputError, naming
-from sparsight.io.files import PathLike, extension
+from sparsight.io.files import PathLike, extension, refuse_to_replace
 from sparsight.io.models import model_hash
 from sparsight.io.scans import read_labels, read_scan, write_labels
 from sparsight.io.tables import TABLES, read_cohort, write_table
@@ -27,8 +27,7 @@ def write_mask(
     image: PathLike, out: PathLike, settings: RegionSettings | None = None, series: str | None = None
 ) -> None:
     """Find a scan's candidate region and write it as labels."""
-    if Path(image).resolve() == Path(out).resolve():
-        raise InputError(f"{out}: is the scan itself; give the mask another name")
+    refuse_to_replace(out, [image])
     scan = read_scan(image, series)
     with naming(image):
         region = candidate_region(scan, settings)
@@ -87,6 +86,8 @@ def _add_to_volumes(path: Path, table: pd.DataFrame) -> None:
 
 def measure_files(labels: Iterable[PathLike], out: PathLike, progress: Progress = silent) -> Outcome:
     """Write the volumes of label files, or of the ``labels`` of cohort tables, to the table `out`."""
+    labels = list(labels)
+    refuse_to_replace(out, labels)
     inputs: list[Input] = []
     for path in labels:
         inputs += labelled_inputs(path) if extension(path) in TABLES else [Input(str(path), Path(path))]

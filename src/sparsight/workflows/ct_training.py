@@ -19,7 +19,7 @@ from sparsight.progress import Progress, silent
 from sparsight.threads import thread_map
 from sparsight.workflows.batch import Input, cohort_inputs
 
-CT_COLUMNS = ("labels", "mask", "series")
+CT_COLUMNS = ("labels", "mask", "series", "patient", "group")
 
 
 def settings_for(method: str, preset: str = "default", changes: Mapping[str, Any] | None = None) -> SegmenterSettings:

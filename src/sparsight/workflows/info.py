@@ -1,26 +1,67 @@
 """What a file holds."""
 
 import dataclasses
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sparsight.ct.scan import LabelMap
 from sparsight.ct.volumes import class_volumes
+from sparsight.errors import InputError
+from sparsight.io.cells import JSON, read_cells
+from sparsight.io.cells_table import position_column
 from sparsight.io.files import PathLike, extension
-from sparsight.io.models import load_model, model_hash
-from sparsight.io.scans import read_image
-from sparsight.io.tables import TABLES, read_cohort
+from sparsight.io.models import load_model, model_hash, model_kind
+from sparsight.io.scans import NIFTI, NRRD, read_image
+from sparsight.io.slides import SLIDES, dicom_slide_file, read_slide
+from sparsight.io.tables import TABLES, column_key, read_cohort, read_table
 
 
 def describe(path: PathLike, series: str | None = None) -> dict[str, Any]:
     """Facts about any input, as plain values. ``kind`` says what it is."""
     if extension(path) == ".sparsight":
         return _model(path)
-    if extension(path) in TABLES:
-        cohort = read_cohort(path, ["image"])
-        return {"kind": "cohort", "rows": len(cohort), "columns": list(cohort.columns)}
+    kind = "" if Path(path).is_dir() else extension(path)
+    if kind in TABLES:
+        return _table(path)
+    if kind in (*JSON, ".xml"):
+        return _cells(path)
+    if kind in SLIDES or (kind not in NIFTI + NRRD and dicom_slide_file(path)):
+        return _slide_or_label_image(path)
     return _stack(path, series)
+
+
+def _table(path: PathLike) -> dict[str, Any]:
+    needs = "an image column, or the positions of cells"
+    columns = read_table(path, lambda names: "image" in names or bool(position_column(names)), needs).columns
+    if position_column(set(map(column_key, columns))):
+        return _cells(path)
+    return {"kind": "cohort", "rows": len(read_cohort(path, ["image"])), "columns": list(columns)}
+
+
+def _cells(path: PathLike) -> dict[str, Any]:
+    cells = read_cells(path)
+    classes = cells.features["class"].value_counts().to_dict() if "class" in cells.features else {}
+    facts = {"regions": len(cells.regions), "classes": classes, "unit": "µm" if cells.in_microns else "pixel"}
+    return {"kind": "cells", "count": len(cells), **facts}
+
+
+def _slide_or_label_image(path: PathLike) -> dict[str, Any]:
+    try:
+        slide = read_slide(path)
+    except InputError as not_a_slide:
+        try:
+            return _cells(path)
+        except InputError:
+            raise not_a_slide from None
+    return {
+        "kind": "slide",
+        "width": slide.width,
+        "height": slide.height,
+        "mpp": slide.mpp,
+        "levels": len(slide.levels),
+    }
 
 
 def _stack(path: PathLike, series: str | None) -> dict[str, Any]:
@@ -39,9 +80,11 @@ def _stack(path: PathLike, series: str | None) -> dict[str, Any]:
 
 
 def _model(path: PathLike) -> dict[str, Any]:
-    from sparsight.ct.model import CtModel  # it loads numba, which no other kind of file needs
+    from sparsight.ct.model import CtModel  # these load numba, which no other kind of file needs
+    from sparsight.slides.model import SlideModel
 
-    model = load_model(path, CtModel)
-    settings = dataclasses.asdict(model.segmenter.settings)
-    facts = {"method": model.method, "classes": model.classes, "scans": model.scans, "settings": settings}
-    return {"kind": "model", "for": "ct", "hash": model_hash(model), **facts}
+    model: Any = load_model(path, CtModel) if model_kind(path) == CtModel.KIND else load_model(path, SlideModel)
+    facts = {field.name: getattr(model, field.name) for field in dataclasses.fields(model)}
+    learner = facts.pop("segmenter", None) or facts.pop("classifier")
+    facts |= {"classes": model.classes, "settings": dataclasses.asdict(learner.settings)}
+    return {"kind": "model", "type": model.KIND, "hash": model_hash(model), **facts}

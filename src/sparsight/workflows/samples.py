@@ -10,11 +10,17 @@ from sparsight.ct.region import REGION_CLASSES
 from sparsight.ct.scan import LabelMap
 from sparsight.io.files import PathLike
 from sparsight.io.scans import write_labels, write_scan
+from sparsight.io.slides import write_slide
 from sparsight.io.tables import write_table
 from sparsight.progress import Progress, silent
+from sparsight.slides.phantom import MPP, TISSUES, make_tile
+from sparsight.threads import thread_map
 
 CT_SAMPLE = "infant_ct.nii.gz"
 CT_SAMPLE_LABELS = "infant_ct_truth.nii.gz"
+SLIDE_SAMPLE = "glands.ome.tif"
+SLIDE_SAMPLE_CELLS = "glands_cells.geojson"
+DEMO_TILES = 24
 
 
 def sample_path(name: str) -> Path:
@@ -37,4 +43,16 @@ def write_phantoms(
         write_labels(Path(out, files["inside"]), inside)
         rows.append(files | {"patient": name})
     write_table(Path(out, "cohort.csv"), pd.DataFrame(rows))
+    return Path(out, "cohort.csv")
+
+
+def write_tiles(out: PathLike, slides: int, seed: int = 0, *, size: int = 384, progress: Progress = silent) -> Path:
+    """Write tiles of two tissues, and return a cohort table that labels five of each and has the ``truth`` of all."""
+
+    def write_tile(number: int) -> dict[str, str]:
+        tissue, name = TISSUES[number % 2], f"tile{number:03d}.ome.tif"
+        write_slide(Path(out, name), make_tile(tissue, seed * 100_000 + number, size)[0], MPP)
+        return {"image": name, "label": tissue if number < 10 else "", "truth": tissue}
+
+    write_table(Path(out, "cohort.csv"), pd.DataFrame(thread_map(write_tile, range(slides), progress, "Drawing tiles")))
     return Path(out, "cohort.csv")

@@ -4,8 +4,8 @@ import numpy as np
 
 from sparsight.ct.features.coverings import coverings
 from sparsight.ct.features.unrolled import ANGLES, DEPTH_MM, Unrolled, angle_rows, deeper, greatest_beyond
-from sparsight.ct.filters import smooth_within
 from sparsight.ct.head import Head
+from sparsight.filters import smooth_within
 
 NEIGHBOUR_MM = 5.0
 FLUID_HU = 16

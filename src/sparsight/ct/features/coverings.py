@@ -3,8 +3,8 @@
 import numpy as np
 
 from sparsight.ct.features.unrolled import ANGLES
-from sparsight.ct.filters import gaussian_matrix
 from sparsight.ct.head import Head
+from sparsight.filters import gaussian_matrix
 
 REACH_MM = 25
 LONGEST_RAY_MM = 160

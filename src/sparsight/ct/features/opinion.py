@@ -6,7 +6,7 @@ import numpy as np
 
 from sparsight.ct.features.context import NEIGHBOUR_MM, Context, squash
 from sparsight.ct.features.unrolled import DEPTH_MM, greatest_beyond
-from sparsight.ct.filters import smooth, smooth_within
+from sparsight.filters import smooth, smooth_within
 
 
 class SliceOpinion:

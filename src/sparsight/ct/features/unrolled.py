@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sparsight.ct.filters import gaussian_matrix
 from sparsight.ct.head import Head, Plane
+from sparsight.filters import gaussian_matrix
 
 ANGLES = 128
 DEPTHS = 32

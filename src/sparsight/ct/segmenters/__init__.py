@@ -2,9 +2,19 @@
 
 from sparsight.ct.segmenters.base import Segmenter, SegmenterSettings
 from sparsight.ct.segmenters.ddls import Ddls
+from sparsight.ct.segmenters.dnis import Dnis
 from sparsight.ct.segmenters.flis import Flis, FlisNet
+from sparsight.ct.segmenters.intensity import IntensityMixture
+from sparsight.ct.segmenters.src import Src
 
-SEGMENTERS: dict[str, type[Segmenter]] = {"flis-net": FlisNet, "flis": Flis, "ddls": Ddls}
+SEGMENTERS: dict[str, type[Segmenter]] = {
+    "flis-net": FlisNet,
+    "flis": Flis,
+    "ddls": Ddls,
+    "src": Src,
+    "intensity": IntensityMixture,
+    "dnis": Dnis,
+}
 
 
 def default_method(preset: str = "default") -> str:

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from sparsight.ct.features.patches import Patches
 from sparsight.ct.head import Head
-from sparsight.ct.sampling import Cases, places_of
+from sparsight.ct.sampling import Cases, aligned_mm, places_of
 from sparsight.ct.segmenters.base import SegmenterSettings, SliceProbabilities, as_maps, class_indices, classes_in
 from sparsight.ct.segmenters.coder import Coder, probabilities
 from sparsight.ct.segmenters.lessons import Lessons
@@ -18,14 +18,6 @@ from sparsight.progress import Progress, stage
 from sparsight.settings import setting
 from sparsight.sparse import learn_discriminative_dictionary
 from sparsight.threads import thread_map
-
-STANDARD_HEAD_MM = np.array([120, 165, 135])
-"""Heads are aligned by stretching the box around each to this height, length and width."""
-
-
-def aligned_mm(places: np.ndarray) -> np.ndarray:
-    """Places in the standard head. A slice of unknown height is taken to cross the ventricles."""
-    return np.nan_to_num(places, nan=0.6) * STANDARD_HEAD_MM
 
 
 @dataclass(frozen=True)
@@ -107,3 +99,10 @@ class Ddls:
             return as_maps(head, pixels, votes)
 
         return classify_slice
+
+    def sparse_code(self, head: Head, z: int, pixel: int) -> tuple[np.ndarray, np.ndarray]:
+        """A pixel's code over the nearest dictionary, and the class that each atom speaks for most."""
+        pixels = np.array([pixel])
+        coder = self.coders[KDTree(self.locations_mm).query(aligned_mm(places_of(head, z, pixels)))[1][0]]
+        features = self.scaling(Patches(head, self.settings.patch_mm, with_distance=False).at(z, pixels))
+        return coder.codes(features, self.settings.penalty).toarray()[0], coder.atom_classes

@@ -9,7 +9,6 @@ import numpy as np
 from sparsight.ct.features.context import Context
 from sparsight.ct.features.opinion import Opinion
 from sparsight.ct.features.patches import Patches
-from sparsight.ct.filters import smooth_within
 from sparsight.ct.head import Head
 from sparsight.ct.sampling import Cases, Features, Samples
 from sparsight.ct.segmenters.base import SegmenterSettings, SliceProbabilities, as_maps, class_indices, classes_in
@@ -18,6 +17,7 @@ from sparsight.ct.segmenters.lessons import Lessons
 from sparsight.ct.segmenters.network import Network, learn_network
 from sparsight.ct.segmenters.partitions import Partitions, cross_validated_rho, learn_partitions
 from sparsight.ct.segmenters.scaling import Scaling
+from sparsight.filters import smooth_within
 from sparsight.progress import Progress, stage
 from sparsight.settings import setting
 
@@ -93,6 +93,14 @@ class Flis:
         if self.second:
             features = self.opinion(features)
         return lambda z: self._maps(self.second or self.first, features, z, np.flatnonzero(head.plane(z).inside))
+
+    def sparse_code(self, head: Head, z: int, pixel: int) -> tuple[np.ndarray, np.ndarray]:
+        """A pixel's code in the last pass that has a dictionary, and the class that each atom was learned for."""
+        features, partitions = _first_features(head, self.settings), self.first
+        if isinstance(self.second, Partitions):
+            features, partitions = self.opinion(features), self.second
+        coder, scaled = partitions.coder(head.height(z)), partitions.scaling(features.at(z, np.array([pixel])))
+        return coder.codes(scaled, partitions.penalty).toarray()[0], coder.atom_classes
 
     def opinion(self, context: Features) -> Opinion:
         """The second pass's features: the context, and what the first pass makes of it."""

@@ -55,11 +55,12 @@ def _control(value: Any, declared: Declaration) -> Any:
     return control
 
 
-def folded(title: str, content: QWidget) -> QCollapsible:
+def folded(title: str, *content: QWidget) -> QCollapsible:
     """`content` behind a heading that opens it."""
     fold = QCollapsible(title)
     fold.layout().setContentsMargins(0, 0, 0, 0)
-    fold.addWidget(content)
+    for each in content:
+        fold.addWidget(each)
     return fold
 
 

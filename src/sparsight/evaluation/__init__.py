@@ -1,0 +1,1 @@
+"""Scores against labels, and the statistics and figures that compare methods."""

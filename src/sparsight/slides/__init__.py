@@ -1,0 +1,1 @@
+"""Whole slides: tissue, nuclei, descriptors and slide classifiers."""

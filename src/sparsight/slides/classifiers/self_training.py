@@ -1,0 +1,57 @@
+"""Guessing the classes of unlabelled slides, without assuming that they are balanced."""
+
+import numpy as np
+from scipy import special
+
+from sparsight.slides.classifiers.base import UNLABELLED
+
+ROUNDS = 10
+LABELLED_WEIGHT = 4.0
+"""A labelled slide counts as this many unlabelled ones."""
+
+FIRST_RIDGE, RIDGE = 0.2, 0.002
+"""For each feature. The first fit has the labelled slides only, and must stay simple."""
+
+
+def balanced_ridge(rows: np.ndarray, shares: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and biases that regress the classes on the rows, each class weighing the same in all.
+
+    `shares` is (rows, classes): how much each row counts as each class.
+    """
+    shares = shares / shares.sum(axis=0) / shares.shape[1]
+    weight = shares.sum(axis=1)
+    middle = weight @ rows
+    centred, root = rows - middle, np.sqrt(weight)[:, None].clip(1e-12)
+    left, singular, right = np.linalg.svd(root * centred, full_matrices=False)
+    weights = right.T * (singular / (singular**2 + ridge * rows.shape[1])) @ (left.T @ (shares / root))
+    return weights, -middle @ weights
+
+
+def discriminant(scores: np.ndarray, shares: np.ndarray, floor: float = 1e-3) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and biases from scores to log odds at equal priors, for classes that are equally spread."""
+    means = shares.T @ scores / shares.sum(axis=0)[:, None]
+    within = np.sum(shares * np.square(scores[:, None] - means).sum(axis=2)) / shares.sum() / (len(means) - 1)
+    variance = max(within, floor * np.square(means - means.mean(axis=0)).sum(axis=1).mean(), 1e-12)
+    return means.T / variance, -np.square(means).sum(axis=1) / (2 * variance)
+
+
+def class_shares(rows: np.ndarray, labels: np.ndarray, rounds: int = ROUNDS) -> np.ndarray:
+    """How much each slide counts as each class, by expectation maximisation on its (standardised) row.
+
+    The classes' proportions among the unlabelled slides are estimated along with the rest.
+    """
+    known = labels != UNLABELLED
+    given = LABELLED_WEIGHT * np.eye(labels.max() + 1)[labels] * known[:, None]
+    if known.all() or not rounds:
+        return given
+    weights, bias = balanced_ridge(rows[known], given[known], FIRST_RIDGE)
+    scores = rows @ weights + bias
+    beliefs = special.softmax(1.25 * scores / scores.std().clip(1e-12), axis=1)
+    for _ in range(rounds):
+        shares = np.where(known[:, None], given, beliefs)
+        weights, bias = balanced_ridge(rows, shares, RIDGE)
+        scores = rows @ weights + bias
+        gain, offset = discriminant(scores, shares)
+        proportions = beliefs[~known].mean(axis=0).clip(0.2 / len(bias))
+        beliefs = special.softmax(scores @ gain + offset + np.log(proportions), axis=1)
+    return np.where(known[:, None], given, beliefs)
