@@ -50,9 +50,9 @@ def population(rng, kind):
     """How one type of nucleus looks on this drawing."""
     uniform = rng.uniform
     radius, aspect, dark = {
-        "epithelial": (uniform(7, 18), uniform(1.1, 1.7), uniform(0.35, 1.3)),
+        "epithelial": (uniform(7, 16), uniform(1.1, 1.7), uniform(0.35, 1.3)),
         "lymphocyte": (uniform(4, 8), uniform(1, 1.4), uniform(1, 2)),
-        "spindle": (uniform(3.5, 8.5), uniform(1.6, 4), uniform(0.5, 1.4)),
+        "spindle": (uniform(4.2, 8.5), uniform(1.7, 4), uniform(0.5, 1.4)),
     }[kind]
     is_open = kind == "epithelial" and rng.random() < 0.6
     return {
@@ -79,7 +79,7 @@ def scatter(rng, stroma, space, fibre_angle):
         for y, x in rng.uniform(0, SIZE - 1, (int(count), 2)):
             if rng.random() < likely[int(y), int(x)]:
                 angle = fibre_angle if kind == "spindle" else turning[int(y), int(x)]
-                radius = look["radius"] * np.exp(rng.normal(0, 0.2))
+                radius = look["radius"] * np.exp(rng.normal(0, 0.17))
                 aspect = max(1, look["aspect"] * np.exp(rng.normal(0, 0.18)))
                 found.append((y, x, radius, aspect, angle + rng.normal(0, 0.25 if kind == "spindle" else 0.6), look))
     if not found:
@@ -108,7 +108,7 @@ def draw(seed):
     rng = np.random.default_rng(seed)
     haematoxylin, eosin, stroma, space, angle = background(rng)
     blood, peaks, insides = np.zeros((3, SIZE, SIZE), np.float32)
-    chromatin, wobble = noise(rng, rng.uniform(0.8, 1.8)), noise(rng, 5) * rng.uniform(0.03, 0.12)
+    chromatin, wobble = noise(rng, rng.uniform(0.8, 1.8)), noise(rng, 5) * rng.uniform(0.04, 0.17)
     for y, x in rng.uniform(0, SIZE, 2) + rng.normal(0, 40, (rng.choice([0, 0, 5, 40]), 2)):
         box, distance = ellipse(*np.clip([y, x], 0, SIZE - 1), rng.uniform(5, 9), rng.uniform(1, 2), rng.uniform(0, 3))
         blood[box] = np.maximum(blood[box], step(1 - distance + wobble[box], 0.2) * rng.uniform(0.7, 1.3))
@@ -150,5 +150,9 @@ def coloured(amounts, rng):
     )
     strengths = np.exp(rng.normal([0.35, -0.4, 0.1], [0.35, 0.45, 0.3]))
     density = np.tensordot(amounts[:3].astype(np.float32), stains.clip(0.01) * strengths[:, None], (0, 0))
+    # Scanners and JPEG keep less detail in colour than in brightness, and some sharpen the brightness.
+    grey = density.mean(axis=-1, keepdims=True)
+    hue = ndi.gaussian_filter(density - grey, (*[rng.uniform(0, 1)] * 2, 0))
+    density = hue + grey + rng.uniform(-0.5, 0.8) * (grey - ndi.gaussian_filter(grey, (1, 1, 0)))
     light = rng.uniform(225, 265) * np.exp(-density.clip(0)) + rng.uniform(0, 20)
     return (light + rng.uniform(0.5, 3) * rng.standard_normal(light.shape, np.float32)).clip(0, 255).astype(np.uint8)

@@ -1,6 +1,6 @@
 """Train the nucleus network on drawings: ``python training/train_detector.py``, with the ``deep`` extra.
 
-It takes about four minutes on two cores, and rewrites ``src/sparsight/slides/nucleus_network.npz``.
+It takes about two minutes on two cores, and rewrites ``src/sparsight/slides/nucleus_network.npz``.
 """
 
 from multiprocessing import Pool
@@ -16,7 +16,7 @@ from sparsight.filters import smooth
 from sparsight.slides.nucleus_network import DILATIONS, stain_range, standardised
 from sparsight.slides.tissue import optical_density
 
-DRAWINGS, COLOURINGS, STEPS, BATCH, CROP, WIDTH = 1500, 3, 5000, 16, 80, 24
+DRAWINGS, COLOURINGS, STEPS, BATCH, CROP, WIDTH = 1200, 3, 3000, 16, 80, 24
 WEIGHTS = Path(__file__).parents[1] / "src/sparsight/slides/nucleus_network.npz"
 
 

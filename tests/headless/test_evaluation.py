@@ -64,7 +64,7 @@ def test_splits_keep_groups_whole(seed):
 
 
 def test_statistics_count_a_patient_once_however_often_tested():
-    samples = np.random.default_rng(0).normal([[0], [0], [2]], 1, (3, 8))
+    samples = np.linspace(0, 1, 8) + np.array([[0], [0.2], [1]])
     rows = [
         (m, "", "csf", case, score) for m, some in zip("abc", samples, strict=True) for case, score in enumerate(some)
     ]

@@ -80,8 +80,10 @@ ONE_CELL = {
     "hovernet.json": json.dumps({"nuc": {"1": {"centroid": [11.5, 21.5], "contour": SQUARE, "type": 1}}}),
     "qupath.tsv": "Image\tClass\tCentroid X µm\tCentroid Y µm\na.svs\tTumor\t6\t11\n",
     "plain.csv": "Y;X\n22,0;12,0\n",
-    "aperio.xml": f"<Annotations><Annotation><Region>{xml_points('Vertex', SQUARE)}</Region></Annotation></Annotations>",
-    "asap.xml": '<ASAP_Annotations><Annotation Type="Dot"><Coordinate X="12,0" Y="22"/></Annotation></ASAP_Annotations>',
+    "aperio.xml": f"<Annotations><Annotation><Region>{xml_points('Vertex', SQUARE)}</Region></Annotation>"
+    "</Annotations>",
+    "asap.xml": '<ASAP_Annotations><Annotation Type="Dot"><Coordinate X="12,0" Y="22"/></Annotation>'
+    "</ASAP_Annotations>",
 }
 
 

@@ -60,7 +60,7 @@ def test_attached_cells_stay_on_the_slide_when_its_pixel_size_is_given(viewer, d
 
 def test_files_open_and_save_through_napari(viewer, tmp_path):
     (image,) = viewer.open(sample_path(SLIDE_SAMPLE), plugin="napari-sparsight")
-    (points,) = viewer.open(sample_path(SLIDE_SAMPLE_CELLS))
+    (points,) = viewer.open(sample_path(SLIDE_SAMPLE_CELLS), plugin="napari-sparsight")
     assert image.multiscale
     assert (tuple(points.scale), str(points.units[0])) == ((0.5, 0.5), "micrometer")
     points.save(str(tmp_path / "cells.csv"), plugin="napari-sparsight")

@@ -14,8 +14,8 @@ from sparsight.progress import Progress, silent, stage
 from sparsight.threads import thread_count, thread_map
 
 SMOOTHING_MM = 1.0
-SATELLITE_SHARE = 1 / 10
-"""A part with less evidence than this share of the strongest is a speck too."""
+SATELLITE_SHARE, SURE_ML = 0.4, 3.0
+"""A part with less evidence than this share of the strongest is a speck too, unless it has `SURE_ML` of its own."""
 
 
 def segment(
@@ -67,7 +67,7 @@ def _clean(probabilities: np.ndarray, index: int, head: Head, levels: list[int],
     thickness = np.gradient(head.heights_mm[levels]) if len(levels) > 1 else np.array([10.0])
     evidence = np.square(np.square(own)) * (thickness * head.pixel_mm**2 / 1000)[:, None, None]
     sure_ml = np.bincount(parts[parts > 0], evidence[parts > 0], count + 1)
-    kept = (sure_ml >= max(smallest_ml, SATELLITE_SHARE * sure_ml.max()))[parts]
+    kept = (sure_ml >= max(smallest_ml, min(SATELLITE_SHARE * sure_ml.max(), SURE_ML)))[parts]
     own *= ndi.binary_dilation(kept, np.ones((1, 3, 3)))
     probabilities[:, index] = 0
     probabilities += 1e-9 * inside[:, None] * (np.arange(probabilities.shape[1]) != index)[:, None, None]

@@ -5,6 +5,7 @@ napari puts a pixel's centre at whole (row, column) numbers, and our (x, y) coun
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,7 @@ def _shown_levels(slide: Slide) -> list[tuple[Level, int]]:
     levels = [(level, CHUNK) for level in slide.levels]
     while max(levels[-1][0].height, levels[-1][0].width) > LARGEST_OVERVIEW:
         scale = 4 * levels[-1][0].downsample
-        coarser = Level(*slide.shape_at(scale), scale, lambda *box, scale=scale: slide.region(*box, scale))  # type: ignore[misc,call-arg]
+        coarser = Level(*slide.shape_at(scale), scale, partial(slide.region, scale=scale))
         levels.append((coarser, max(64, levels[-1][1] // 2)))
     return levels
 

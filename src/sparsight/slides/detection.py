@@ -20,12 +20,12 @@ from sparsight.slides.nucleus_network import nucleus_maps, stain_range, standard
 from sparsight.slides.tissue import Tissue, haematoxylin, optical_density
 from sparsight.threads import thread_map
 
-NUCLEUS_UM = 7.0
+NUCLEUS_UM = 6.5
 NUCLEUS_PX = 10
 """Slides are resampled so that a usual nucleus is this wide. Lengths below are in those pixels."""
 
 CORE, SURROUND = 2.1, 5.8
-APART = 5.5
+APART = 6.5
 LONGEST_RAY = 14
 OVERLAP = 40
 RAYS = 16
@@ -39,7 +39,7 @@ class DetectionSettings(Settings):
     """Parameters of `detect_cells`."""
 
     nucleus_um: float = setting(NUCLEUS_UM, "The width of a usual nucleus.", unit="µm", limits=(2, 30))
-    threshold: float = setting(0.34, "How sure a nucleus must be. Lower finds more.", limits=(0.01, 1))
+    threshold: float = setting(0.33, "How sure a nucleus must be. Lower finds more.", limits=(0.01, 1))
 
 
 def detect_cells(
@@ -51,8 +51,8 @@ def detect_cells(
 ) -> Cells:
     """The nuclei on a slide's tissue, or those of them in `area`, from top to bottom."""
     settings = settings or DetectionSettings()
-    pixel_um = settings.nucleus_um / NUCLEUS_PX
-    scale = pixel_um / tissue.mpp
+    scale = tissue.slide.exact_scale(settings.nucleus_um / NUCLEUS_PX / tissue.mpp)
+    pixel_um = scale * tissue.mpp
     rows, columns = tissue.slide.shape_at(scale)
     low, rise = stain_range(tissue.densities)
 
@@ -63,7 +63,8 @@ def detect_cells(
 
     def detect_tile(corner: tuple[int, int]) -> np.ndarray:
         size = np.minimum(tile, np.subtract((rows, columns), corner))
-        rgb = tissue.slide.region(corner[0] - OVERLAP, corner[1] - OVERLAP, *(size + size % 2 + 2 * OVERLAP), scale)
+        height, width = size + size % 2 + 2 * OVERLAP
+        rgb = tissue.slide.region(corner[0] - OVERLAP, corner[1] - OVERLAP, height, width, scale)
         found = _nuclei(standardised(optical_density(rgb), low, rise), settings.threshold)
         found[:, :2] += np.subtract(corner, OVERLAP)
         own = ((found[:, :2] >= corner) & (found[:, :2] < corner + size)).all(axis=1)
@@ -81,7 +82,7 @@ def _nuclei(stains: np.ndarray, threshold: float) -> np.ndarray:
     stain = (1.25 * haematoxylin(stains)).clip(0, 1.6)
     core = smooth(stain, CORE)
     blob = (core - smooth(stain, SURROUND)).clip(max=0.4)
-    score = smooth(middles, 1.1) + 0.4 * (blob - 0.15) + 0.15 * (core.clip(max=1) - 0.6)
+    score = smooth(middles, 1.1) + 0.7 * (blob - 0.15) + 0.15 * (core.clip(max=1) - 0.6)
     edge = OVERLAP - 8
     peaks = np.argwhere(((score > threshold) & (score == ndi.maximum_filter(score, 3)))[edge:-edge, edge:-edge]) + edge
     scores = score[tuple(peaks.T)].round(4)  # ties must fall the same way in every tile

@@ -65,15 +65,21 @@ class Slide:
         """The rows and columns of the slide when a pixel is `scale` full-resolution pixels wide."""
         return max(1, int(self.height / scale)), max(1, int(self.width / scale))
 
-    def region(self, top: int, left: int, height: int, width: int, scale: float) -> np.ndarray:
-        """A box of the slide at `scale`, in pixels of that scale. Beyond its edges the slide is mirrored.
+    def level_for(self, scale: float) -> Level:
+        """The coarsest level that is fine enough for `scale`."""
+        return [each for each in self.levels if each.downsample <= max(scale, 1) * 1.01][-1]
 
-        A pixel has the same value whichever box it is read in, so that tiles leave no seams.
-        """
+    def exact_scale(self, scale: float) -> float:
+        """The nearest scale at which a pixel has exactly the same value whichever box it is read in."""
+        downsample = self.level_for(scale).downsample
+        return max(round(256 * scale / downsample), 1) / 256 * downsample
+
+    def region(self, top: int, left: int, height: int, width: int, scale: float) -> np.ndarray:
+        """A box of the slide at `scale`, in pixels of that scale. Beyond its edges the slide is mirrored."""
         rows, columns = self.shape_at(scale)
         y0, y1, x0, x1 = max(top, 0), min(top + height, rows), max(left, 0), min(left + width, columns)
-        level = [each for each in self.levels if each.downsample <= max(scale, 1) * 1.01][-1]
-        step = scale / level.downsample
+        level = self.level_for(scale)
+        step = round(scale / level.downsample, 10)
         reach = 0 if step == 1 else int(2 * max(step, 1)) + 1
         first_row, first_column = max(int(y0 * step) - reach, 0), max(int(x0 * step) - reach, 0)
         last_row, last_column = min(int(y1 * step) + reach, level.height), min(int(x1 * step) + reach, level.width)

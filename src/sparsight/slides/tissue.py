@@ -43,8 +43,7 @@ class Tissue:
         """True on and around tissue, at `MAP_UM`. Glass is pale, and dust and shadows are grey."""
         scale = min(MAP_UM / self.mpp, self.slide.width, self.slide.height)
         rows, columns = self.slide.shape_at(scale)
-        finest_needed = max(level.downsample for level in self.slide.levels if level.downsample <= max(scale, 1))
-        side = max(8, int(2048 * finest_needed / scale))
+        side = max(8, int(2048 * self.slide.level_for(scale).downsample / scale))
 
         def band(top: int) -> np.ndarray:
             sizes = [(left, min(side, rows - top), min(side, columns - left)) for left in range(0, columns, side)]

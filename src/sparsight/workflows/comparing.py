@@ -104,7 +104,7 @@ def run_comparison(
 
     `perform` returns its tidy ``rows``, and may return ``codes``. `data` stands for the cohort.
     """
-    tables, codes = [], {}
+    tables, codes = [], dict[str, Any]()
     for done, run in enumerate(runs):
         key = repr((data, run.method, run.repeat, run.seed, run.size, run.settings))
         path = Path(out, "runs", f"{run.method}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.json")

@@ -98,5 +98,5 @@ def _bag(opened: OpenCase, label: int, settings: ClassifierSettings) -> tuple[Ba
     rng = np.random.default_rng(zlib.crc32(cells.xy.tobytes()))
     xy = cells.xy[np.sort(rng.permutation(len(cells))[:MOST_CACHED_CELLS])]
     _, rows = next(opened.describe(xy, settings.descriptor))
-    drawn = np.random.default_rng([settings.seed, rng.integers(2**31)]).permutation(len(rows))
+    drawn = np.random.default_rng([settings.seed, int(rng.integers(2**31))]).permutation(len(rows))
     return Bag(rows[drawn[: settings.cells_per_slide]], rows.mean(axis=0, dtype=float), label), cells.source

@@ -51,7 +51,7 @@ class IntensityMixture:
             mixture.fit(np.resize(hu, (max(len(hu), 2 * settings.components), 1)))
             share = len(hu) / len(samples)
             mixtures.append((share * mixture.weights_, mixture.means_.ravel(), mixture.covariances_.ravel()))
-        return cls(settings, classes, *np.moveaxis(mixtures, 1, 0))
+        return cls(settings, classes, *np.array(mixtures).swapaxes(0, 1))
 
     def classify(self, head: Head) -> SliceProbabilities:
         def classify_slice(z: int) -> np.ndarray:

@@ -133,7 +133,9 @@ class CellsWidget(Panel):
             return f"{image.name} was closed."
         show_cells(self.viewer, image, cells, name)
         self.draw_outlines()
-        return "; ".join(filter(None, [f"{len(cells)} cells", cells.regions and f"{len(cells.regions)} regions", note]))
+        return "; ".join(
+            filter(None, [f"{len(cells)} cells", f"{len(cells.regions)} regions" * bool(cells.regions), note])
+        )
 
     def _area(self, image: Image) -> shapely.Geometry | None:
         if self.scope.value != REGION:

@@ -181,7 +181,7 @@ class ClassifierWidget(Panel):
         if image is None:
             image = self._opened = add_layer_data(self.viewer, layers.slide_layer(slide, stem(case.name), case.path))
             self.viewer.reset_view()
-        self._shown, self.verdict = image, classified and classified.verdict
+        self._shown, self.verdict = image, classified.verdict if classified else None
         self.summary.setText(classified.note if classified else "")
         if classified and self.verdict:
             show_cells(

@@ -38,7 +38,7 @@ def by_tile(
 
     A tile reaches `margin` beyond its cells, and starts and ends at multiples of 8 pixels.
     """
-    scale = pixel_um / tissue.mpp
+    scale = tissue.slide.exact_scale(pixel_um / tissue.mpp)
     pixels = (xy[:, ::-1] / scale).astype(int).clip(0, np.subtract(tissue.slide.shape_at(scale), 1))
 
     def describe(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

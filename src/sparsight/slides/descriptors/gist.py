@@ -60,7 +60,7 @@ def _band_transforms(size: int) -> list[tuple[np.ndarray, ...]]:
 
     A narrow band varies slowly, so at the coarser scales every second pixel is enough.
     """
-    transforms = []
+    transforms: list[tuple[np.ndarray, ...]] = []
     for scale, filters in enumerate(gabor_filters(size)):
         step = 2 if scale and size % (2 * GRID) == 0 else 1
         places = np.arange(0, size, step) + (step - 1) / 2

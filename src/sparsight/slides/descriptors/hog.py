@@ -72,7 +72,7 @@ def _orientations(dy: np.ndarray, dx: np.ndarray, slopes: np.ndarray, lengths: n
 
 
 @numba.njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
-def _normalise(block: np.ndarray, ceiling: float) -> None:
+def _normalise(block: np.ndarray, ceiling: np.float32) -> None:
     total = np.float32(1e-10)
     for each in range(len(block)):
         total += block[each] * block[each]

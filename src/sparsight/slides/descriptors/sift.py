@@ -37,7 +37,8 @@ def describe(tissue: Tissue, xy: np.ndarray) -> Batches:
 def _sift(tissue: Tissue, tile: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     scale, corner = PIXEL_UM / tissue.mpp, tile * TILE
     size = np.minimum(TILE, tissue.slide.shape_at(scale) - corner)
-    rgb = tissue.slide.region(*(corner - MARGIN), *(size + 2 * MARGIN), scale)  # type: ignore[call-arg]
+    (top, left), (height, width) = corner - MARGIN, size + 2 * MARGIN
+    rgb = tissue.slide.region(top, left, height, width, scale)
     sift = SIFT(upsampling=1)
     try:
         sift.detect_and_extract(rgb2gray(rgb).astype(np.float32))

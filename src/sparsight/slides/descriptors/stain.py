@@ -27,7 +27,7 @@ _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [-0.5, -0.5, 1]], np.f
 def describe(tissue: Tissue, xy: np.ndarray) -> Batches:
     densities = tissue.densities if tissue.densities.size else np.ones((3, 1), np.float32)
     mixing = _OPPONENTS / densities.mean(axis=1).clip(0.02)
-    spread = (mixing @ densities).std(axis=1).clip(0.01)
+    spread = (mixing @ densities).std(axis=1).clip(0.03)
 
     def describe_tile(rgb: np.ndarray, pixels: np.ndarray) -> np.ndarray:
         return _statistics(np.tensordot(mixing, optical_density(rgb), 1), spread, pixels).T
@@ -45,7 +45,7 @@ def _statistics(channels: np.ndarray, spread: np.ndarray, pixels: np.ndarray) ->
     features = [smooth(channels, NUCLEUS)[:, rows, columns]]
     for width in (NEIGHBOURS, FIELD):
         mean, square = np.split(around(np.vstack([channels, channels**2]), width), 2)
-        features += [mean, 0.5 * np.log((square - mean**2).clip(0) + 1e-4)]
+        features += [mean, 0.5 * np.log((square - mean**2).clip(0) + 2e-3)]
 
     blurred = np.array([channels[:2], *(smooth(channels[:2], sigma) for sigma in BANDS)])
     dark_bands, hue_bands = np.moveaxis(-np.diff(blurred, axis=0), 1, 0) / spread[:2, None, None, None]
