@@ -8,8 +8,9 @@ import functools
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -29,23 +30,58 @@ def thread_count() -> int:
     return max(1, int(os.environ.get("SPARSIGHT_THREADS") or cores or 1))
 
 
-def thread_stream(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+@contextmanager
+def checking_in(heartbeat: Callable[[], None]) -> Iterator[None]:
+    """Call `heartbeat` between the items of every stream in this thread, so that it can stop them by raising."""
+    outer, _this_thread.heartbeat = getattr(_this_thread, "heartbeat", None), heartbeat
+    try:
+        yield
+    finally:
+        _this_thread.heartbeat = outer
+
+
+def thread_stream(function: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
     """Yield ``function(item)`` in order, working only a few items ahead. Nested calls run serially."""
-    if getattr(_this_thread, "in_pool", False):
-        yield from map(function, items)
-        return
-    threads = thread_count()
-    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_this_thread, "in_pool", True))
+    nested = getattr(_this_thread, "in_pool", False)
+    with closing((function(item) for item in items) if nested else _pooled(function, items)) as results:
+        for result in results:
+            _check_in()
+            yield result
+
+
+def _check_in() -> None:
+    if heartbeat := getattr(_this_thread, "heartbeat", None):
+        heartbeat()
+
+
+def _pooled(function: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
+    threads, abandoned = thread_count(), threading.Event()
+
+    def stop_if_abandoned() -> None:
+        if abandoned.is_set():
+            raise CancelledError
+
+    def join_pool() -> None:
+        _this_thread.in_pool, _this_thread.heartbeat = True, stop_if_abandoned
+
+    pool = ThreadPoolExecutor(threads, initializer=join_pool)
     pending: deque[Future[Result]] = deque()
+
+    def next_result() -> Result:
+        while not wait([pending[0]], timeout=0.2).done:
+            _check_in()
+        return pending.popleft().result()
+
     with _blas().limit(limits=1, user_api="blas"):
         try:
             for item in items:
                 pending.append(pool.submit(function, item))
                 if len(pending) > 2 * threads:
-                    yield pending.popleft().result()
+                    yield next_result()
             while pending:
-                yield pending.popleft().result()
+                yield next_result()
         finally:
+            abandoned.set()
             pool.shutdown(cancel_futures=True)
 
 
@@ -56,7 +92,8 @@ def thread_map(
     items = list(items)
     results = []
     progress(0, message)
-    for result in thread_stream(function, items):
-        results.append(result)
-        progress(len(results) / len(items), message)
+    with closing(thread_stream(function, items)) as stream:
+        for result in stream:
+            results.append(result)
+            progress(len(results) / len(items), message)
     return results

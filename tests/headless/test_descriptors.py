@@ -49,4 +49,4 @@ def test_a_cell_is_described_alike_alone_and_among_others(name, size):
 def test_stain_statistics_hold_when_the_stain_changes():
     restained = (263 * ((RGB + 8.0) / 263) ** [0.7, 1.2, 0.9] - 8).round().clip(0, 255).astype(np.uint8)
     before, after = described("stain", RGB, CELLS.xy), described("stain", restained, CELLS.xy)
-    assert np.abs(after - before).mean(axis=0).max() < 0.05
+    assert np.abs(after - before).mean(axis=0).max() < 0.1

@@ -79,6 +79,7 @@ ONE_CELL = {
     "cellvit.geojson": json.dumps([feature("annotation", "MultiPoint", [[12, 22]])]),
     "hovernet.json": json.dumps({"nuc": {"1": {"centroid": [11.5, 21.5], "contour": SQUARE, "type": 1}}}),
     "qupath.tsv": "Image\tClass\tCentroid X µm\tCentroid Y µm\na.svs\tTumor\t6\t11\n",
+    "capitals.tsv": "CENTROID X µM\tCENTROID Y µM\n6\t11\n".upper(),
     "plain.csv": "Y;X\n22,0;12,0\n",
     "aperio.xml": f"<Annotations><Annotation><Region>{xml_points('Vertex', SQUARE)}</Region></Annotation>"
     "</Annotations>",

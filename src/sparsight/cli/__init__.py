@@ -1,5 +1,6 @@
 """The ``sparsight`` command. Each command imports what it needs, so that ``--help`` is quick."""
 
+import io
 import json
 import sys
 from pathlib import Path
@@ -49,6 +50,8 @@ def info(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command, and show bad input as one message."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a letter of a user's name
     try:
         app(arguments, prog_name="sparsight")
     except InputError as error:

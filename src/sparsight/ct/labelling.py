@@ -21,7 +21,7 @@ SATELLITE_SHARE, SURE_ML = 0.4, 3.0
 def segment(
     segmenter: Segmenter, scan: Scan, region: np.ndarray, only_slice: int | None = None, progress: Progress = silent
 ) -> LabelMap:
-    """Give each voxel of the region a class, but for air. With `only_slice`, the other slices stay 0."""
+    """Give each voxel of the region a class, but for air and bone. With `only_slice`, the other slices stay 0."""
     settings, classes = segmenter.settings, segmenter.classes
     head = Head(scan, region, settings.pixel_mm)
     slices, levels = (head.slices, head.levels) if only_slice is None else ([only_slice], [only_slice])
@@ -52,7 +52,7 @@ def labels_from(
             probability = resize(small, head.box_shape)
             np.copyto(labels, value, where=probability > best)
             np.maximum(best, probability, out=best)
-        labels *= head.region[z][head.box] & ~_air(head, z)
+        labels *= head.region[z][head.box] & ~_air(head, z) & ~_clipped_bone(head, z)
 
     thread_map(label_slice, slices, progress, "Labelling")
     return LabelMap(values, head.scan.grid, classes)
@@ -93,3 +93,11 @@ def _air(head: Head, z: int) -> np.ndarray | np.bool_:
     if not head.shows_air or np.count_nonzero(dark) < 9:
         return np.False_
     return dark & (resize(resize(dark, head.shape), head.box_shape) > 0.6)
+
+
+def _clipped_bone(head: Head, z: int) -> np.ndarray | np.bool_:
+    """Where the region's edge overlaps bone, in a scan whose window hides how much of a pixel is bone."""
+    if not head.scan.is_clipped:
+        return np.False_
+    at_edge = resize(head.plane(z).depth_mm, head.box_shape) < 1.5
+    return at_edge & (head.scan.hu[z][head.box] > head.scan.tissue_hu[1])

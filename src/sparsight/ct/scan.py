@@ -29,6 +29,11 @@ class Scan:
         return max(TISSUE_HU[0], float(sample.min())) + 0.5, min(TISSUE_HU[1], float(sample.max())) - 0.5
 
     @cached_property
+    def is_clipped(self) -> bool:
+        """Whether a display window has cut bone down to about the value of blood."""
+        return bool(self.hu[:, ::4, ::4].max() < 1.5 * TISSUE_HU[1])
+
+    @cached_property
     def checksum(self) -> int:
         """Tells one scan from another, whatever file it came in."""
         return zlib.crc32(self.hu[:, ::8, ::8].round().astype("<i2").tobytes())

@@ -13,18 +13,17 @@ from sparsight.slides.cells import Cells
 # The name of the x column, whether it is in µm, and whether it counts from the slide's bounds.
 _POSITIONS = {
     "x": (False, False),
-    "centroid x µm": (True, True),
     "centroid x um": (True, True),
     "centroid x px": (False, True),
     "centroid x": (False, False),
     "centroid_x": (False, False),
     "x_centroid": (False, False),
     "x_um": (True, False),
-    "x (µm)": (True, False),
+    "x (um)": (True, False),
     "axis-1": (False, False),
     "centroid-1": (False, False),
 }
-_QUPATH_COLUMNS = ("image", "object type", "name", "class", "classification", "centroid x µm", "centroid y µm")
+_QUPATH_COLUMNS = ("image", "object type", "name", "class", "classification", "centroid x um", "centroid y um")
 
 
 def _y_name(x_name: str) -> str:
@@ -44,7 +43,7 @@ def read_cell_table(path: Path) -> Cells:
     except RaggedTableError as ragged:
         # QuPath's own columns come first, so they hold even where the measurements' names have run together.
         try:
-            table = read_table(path, lambda names: "centroid x µm" in names, needs, _QUPATH_COLUMNS.__contains__)
+            table = read_table(path, lambda names: "centroid x um" in names, needs, _QUPATH_COLUMNS.__contains__)
         except InputError:
             raise ragged from None
     columns = {column_key(name): name for name in table}

@@ -12,6 +12,7 @@ import pandas as pd
 
 from sparsight.errors import InputError
 from sparsight.io.files import PathLike, extension, reading, writing
+from sparsight.names import class_key
 
 TABLES = (".csv", ".tsv", ".txt", ".xlsx")
 HEADER_WITHIN_ROWS = 30
@@ -24,8 +25,8 @@ class RaggedTableError(InputError):
 
 
 def column_key(name: object) -> str:
-    """Column names that differ only in case or spacing are the same."""
-    return " ".join(str(name).lower().split())
+    """A column's name as we compare it, with µ written as u."""
+    return class_key(str(name)).replace("\N{GREEK SMALL LETTER MU}", "u")
 
 
 def read_table(
@@ -105,7 +106,7 @@ def numbers(column: pd.Series) -> np.ndarray:
     try:
         return text.to_numpy(dtype=float)
     except ValueError:
-        text = text.str.replace("[\\s'’]", "", regex=True).str.replace("−", "-")  # noqa: RUF001
+        text = text.str.normalize("NFKC").str.replace("[\\s'’]", "", regex=True).str.replace("−", "-")  # noqa: RUF001
     given, readings = text[text != "nan"], []
     for point, group in (".,", ",."):
         whole = rf"(?:\d*|[1-9]\d{{0,2}}(?:{re.escape(group)}\d{{3}})+)"

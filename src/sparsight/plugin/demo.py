@@ -17,21 +17,22 @@ from sparsight.workflows.slide_cases import SlideCase
 from sparsight.workflows.slide_training import cohort_cases, train
 
 PLUGIN = "napari-sparsight"
-WIDGETS = (
-    "CT: Candidate region",
-    "CT: Distance transform",
-    "CT: Train",
-    "CT: Segment",
-    "Slides: Cells",
-    "Slides: Classifier",
-)
+TABS = {
+    "CT: Candidate region": "Region",
+    "CT: Distance transform": "Distance",
+    "CT: Train": "Train",
+    "CT: Segment": "Segment",
+    "Slides: Cells": "Cells",
+    "Slides: Classifier": "Slides",
+}
 
 
 def open_demo(viewer: napari.Viewer, folder: PathLike) -> dict[str, Any]:
     """Dock the widgets, segment the sample scan, and classify drawn tiles, which are written to `folder`."""
     docks: dict[str, Any] = {}
-    for name in WIDGETS:
+    for name, tab in TABS.items():
         docks[name] = viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=bool(docks))
+        docks[name][0].setWindowTitle(tab)
     docks["CT: Segment"][0].raise_()
     viewer.open_sample(PLUGIN, "infant_ct")
     segmenting, classifying = docks["CT: Segment"][1], docks["Slides: Classifier"][1]

@@ -61,7 +61,8 @@ class SlideCase:
 
         def open_slide() -> Slide:
             with naming(each.path):
-                own = numbers(pd.Series([each.row.get("mpp", "")], [each.line], name="mpp"))[0]
+                text = each.row.get("mpp")
+                own = numbers(pd.Series([text], [each.line], name="mpp"))[0] if text else np.nan
             return read_slide(each.path, mpp if np.isnan(own) else float(own))
 
         cells, regions = each.file("cells"), each.file("regions")

@@ -1,6 +1,6 @@
 """Training pixels from a whole cohort."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -30,6 +30,11 @@ class _View:
     share: float
     group: int
 
+    @property
+    def has_whole_slices(self) -> bool:
+        inside = sum(np.count_nonzero(self.features.head.plane(z).inside) for z in self.labels)
+        return bool(sum(map(np.count_nonzero, self.labels.values())) > 0.5 * inside)
+
 
 @dataclass
 class Lessons:
@@ -43,7 +48,7 @@ class Lessons:
     keep: bool = False
     has_whole_slices: bool = field(default=False, init=False)
     """Whether any case drawn so far is labelled all over its slices, and not in strokes."""
-    _kept: dict[int, list[_View]] = field(default_factory=dict)
+    _kept: dict[int, _View] = field(default_factory=dict)
 
     def draw(
         self,
@@ -54,10 +59,12 @@ class Lessons:
         """Samples with the features ``describe(head)``, or ``then(describe(head))``."""
 
         def draw_case(index: int) -> list[Samples]:
-            views = self._kept.pop(index, None) or self._views(self.cases[index](), describe)
+            own = self._kept.pop(index, None) or self._view(self.cases[index](), describe)
             if self.keep and then is None and index < KEPT_CASES:
-                self._kept[index] = views
-            rng = np.random.default_rng([self.settings.seed, views[0].group, then is None])
+                self._kept[index] = own
+            # A second draw paints anew, so that it shows a first pass's errors on collections it has not seen.
+            rng = np.random.default_rng([self.settings.seed, own.group, then is None])
+            views = [own, *self._painted(own, describe, rng)]
             count = self.settings.samples / len(self.cases) / sum(view.share for view in views)
             drawn = []
             for view in views:
@@ -70,20 +77,19 @@ class Lessons:
         labelled = np.concatenate([np.unique(case[0].labels) for case in by_case])
         return Samples.joined([each for case in by_case for each in case if np.isin(each.labels, labelled).all()])
 
-    def _views(self, case: Case, describe: Callable[[Head], Features]) -> list[_View]:
+    def _view(self, case: Case, describe: Callable[[Head], Features]) -> _View:
         with naming(case.name):
             head = Head(case.scan, case.region, self.settings.pixel_mm)
-            labels, group = case.working_labels(head), case.fingerprint
-        views = [_View(describe(head), labels, 1.0, group)]
-        collections = self.settings.collections({value: name_of(value, self.names) for value in range(1, 256)})
-        covered = sum(map(np.count_nonzero, labels.values())) / sum(head.plane(z).inside.sum() for z in labels)
-        if covered > 0.5:
+            view = _View(describe(head), case.working_labels(head), 1.0, case.fingerprint)
+        if view.has_whole_slices:
             self.has_whole_slices = True
+        return view
+
+    def _painted(self, own: _View, describe: Callable[[Head], Features], rng: np.random.Generator) -> Iterator[_View]:
+        collections = self.settings.collections({value: name_of(value, self.names) for value in range(1, 256)})
         # Among a few strokes, a whole painted collection would have nothing to be told from.
-        if self.paint and len(collections) == 1 and covered > 0.5:
-            rng = np.random.default_rng([self.settings.seed, group])
+        if self.paint and len(collections) == 1 and own.has_whole_slices:
             for kind in KINDS:
-                painted, painted_labels = paint_collection(head, labels, collections[0], kind, rng)
-                if any(plane.any() for plane in painted_labels.values()):
-                    views.append(_View(describe(painted), painted_labels, PAINTED_SHARE, group))
-        return views
+                head, labels = paint_collection(own.features.head, own.labels, collections[0], kind, rng)
+                if any(plane.any() for plane in labels.values()):
+                    yield _View(describe(head), labels, PAINTED_SHARE, own.group)

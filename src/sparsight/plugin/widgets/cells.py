@@ -84,6 +84,7 @@ class CellsWidget(Panel):
 
         def show(layer_data: Any) -> None:
             self.image.value = add_layer_data(self.viewer, layer_data)
+            self.look_at(self.image.value)
 
         self.jobs.start(lambda _: slide_layer_data(path), show)
 
@@ -159,7 +160,7 @@ class CellsWidget(Panel):
             for layer in (image, *on_it):
                 for name, value in layers.microns(self.mpp.value).items():
                     setattr(layer, name, value)
-            self.viewer.reset_view()
+            self.look_at(image)
 
     def _needs_slide(self) -> str:
         return "" if self.image.value is not None else "Open a slide first."

@@ -57,7 +57,7 @@ class ClassifierWidget(Panel):
         self.add_row(self.save_button, self.load_button)
         self.add_row(self.colour_by, label="Colour cells by")
         self.add_row(self.histogram)
-        self.add_row(self.summary)
+        self.form.addRow(self.summary)
         self.add_row(self.method, self.preset, label="Method")
         self.add_row(folded("Settings", self.settings, self.any_cells.native))
 
@@ -180,7 +180,7 @@ class ClassifierWidget(Panel):
         image = next((each for each in self.viewer.layers if _shows(each, case)), None)
         if image is None:
             image = self._opened = add_layer_data(self.viewer, layers.slide_layer(slide, stem(case.name), case.path))
-            self.viewer.reset_view()
+        self.look_at(image)
         self._shown, self.verdict = image, classified.verdict if classified else None
         self.summary.setText(classified.note if classified else "")
         if classified and self.verdict:

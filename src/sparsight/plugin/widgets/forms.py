@@ -48,7 +48,7 @@ def _control(value: Any, declared: Declaration) -> Any:
         options["min"], options["max"] = declared.limits
     control: Any = create_widget(value, options=options, raise_on_unknown=True)
     if isinstance(value, float):
-        control.native.setDecimals(4 if value < 1 else 1)
+        control.native.setDecimals(4 if declared.limits and declared.limits[0] < 0.05 else 2)
         control.value = value
     if declared.limits:
         control.native.setKeyboardTracking(False)

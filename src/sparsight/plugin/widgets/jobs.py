@@ -10,12 +10,13 @@ from qtpy.QtWidgets import QGridLayout, QLabel, QProgressBar, QPushButton, QWidg
 
 from sparsight.errors import InputError
 from sparsight.progress import Progress
+from sparsight.threads import checking_in
 
 Result = TypeVar("Result")
 
 
 class Cancelled(Exception):
-    """Raised inside a job, at its next report of progress, after the user has pressed Cancel."""
+    """Raised inside a job, at its next step, after the user has pressed Cancel."""
 
 
 class _Job:
@@ -25,12 +26,19 @@ class _Job:
         self.then, self.cancelled = then, threading.Event()
         self.fraction, self.message = 0.0, "Starting"
         pool = ThreadPoolExecutor(1)
-        self.future: Future[Any] = pool.submit(work, self._report)
+        self.future: Future[Any] = pool.submit(self._run, work)
         pool.shutdown(wait=False)
 
-    def _report(self, fraction: float, message: str) -> None:
+    def _run(self, work: Callable[[Progress], Any]) -> Any:
+        with checking_in(self._stop_if_cancelled):
+            return work(self._report)
+
+    def _stop_if_cancelled(self) -> None:
         if self.cancelled.is_set():
             raise Cancelled
+
+    def _report(self, fraction: float, message: str) -> None:
+        self._stop_if_cancelled()
         self.fraction, self.message = fraction, message
 
 

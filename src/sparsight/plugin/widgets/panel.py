@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import napari
+import pint
 from magicgui.widgets import ComboBox, Widget
 from napari.layers import Layer
 from napari.utils.events import EventEmitter
@@ -57,7 +58,10 @@ class Panel(QWidget):
         self._layer_choices: weakref.WeakSet[ComboBox] = weakref.WeakSet()
 
         content, scroll = QWidget(), QScrollArea()
-        self.form = QFormLayout(content)
+        self.form, column = QFormLayout(), QVBoxLayout(content)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addLayout(self.form)
+        column.addStretch()
         self.form.setContentsMargins(0, 0, 0, 0)
         self.form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         scroll.setWidget(content)
@@ -97,6 +101,7 @@ class Panel(QWidget):
     ) -> QPushButton:
         """A button that is disabled, and says why, while ``obstacle()`` gives a reason."""
         button = QPushButton(text)
+        button.setMinimumWidth(button.fontMetrics().horizontalAdvance(text) + 12)
         button.clicked.connect(lambda: self.attempt(action))
         self._buttons[button] = tip, obstacle
         return button
@@ -129,6 +134,15 @@ class Panel(QWidget):
         timer.setInterval(milliseconds)
         timer.timeout.connect(lambda: timer.start() if self.jobs.busy else self.attempt(action))
         return timer
+
+    def look_at(self, layer: Layer) -> None:
+        """Fill the canvas with one layer, whatever else is open."""
+        extent = self.viewer.layers.get_extent([layer])
+        unit = pint.get_application_registry().Quantity(1, (extent.units or layer.units)[-1])
+        shown_in = (self.viewer.layers.extent.units or [unit.units])[-1]
+        low, high = extent.world[:, -2:] * (unit.m_as(shown_in) if unit.is_compatible_with(shown_in) else 1)
+        camera = self.viewer.scene.camera
+        camera.center, camera.zoom = (low + high) / 2, 0.95 * min(self.viewer.canvas.size / (high - low + 1e-9))
 
     def ask_to_open(self, action: Callable[[str], object], title: str, files: str) -> None:
         if path := QFileDialog.getOpenFileName(self, title, "", files)[0]:

@@ -39,10 +39,11 @@ class SegmentWidget(CtPanel):
         self.stack_button = button("Whole stack", self.segment_stack, "Your corrections are kept.", self._needs_model)
         self.save_button = button("Save volumes…", self._ask_to_save, "Write the table as CSV.", self._needs_result)
         self.load_button = self.load_model_button()
-        self.add_row(self.model_label, self.load_button, label="Model")
+        self.add_row(self.load_button, label="Model")
+        self.form.addRow(self.model_label)
         self.add_row(self.slice_button, self.stack_button)
         self.add_row(self.table)
-        self.add_row(self.coverage)
+        self.form.addRow(self.coverage)
         self.add_row(self.save_button)
         self._recount = self.delayed(self.measure, 300)
         self.image.changed.connect(self._edited)
@@ -91,7 +92,7 @@ class SegmentWidget(CtPanel):
         write_table(path, pd.DataFrame([row]))
 
     def refresh(self) -> None:
-        self.model_label.setText(str(self.shared.ct_model or "none yet"))
+        self.model_label.setText(str(self.shared.ct_model or "No model yet."))
         if self.volumes and self._needs_result():
             self.measure()
         super().refresh()

@@ -23,7 +23,7 @@ class SlideTable(TextTable):
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setTextElideMode(Qt.TextElideMode.ElideLeft)
         self.setWordWrap(False)
-        self.setMinimumHeight(170)
+        self.setFixedHeight(260)
         self.setToolTip("Type a label for about five slides of each class. Choose a row to see its cells.")
 
     def add(self, cases: list[SlideCase]) -> None:

@@ -10,7 +10,6 @@ from sparsight.hashing.functions import squared_distances
 from sparsight.progress import Progress
 from sparsight.settings import setting
 from sparsight.slides.classifiers.base import Bag, ClassifierSettings, labelled
-from sparsight.sparse.dictionary import unit_rows
 
 MOST_CLUSTERED = 20_000
 NEAREST_ODDS = 20.0
@@ -30,13 +29,26 @@ class WordSettings(ClassifierSettings):
 
 
 @dataclass(frozen=True, eq=False)
-class LinearWords:
-    """A linear classifier on the unit-length histogram of words. `weights` is (words, classes)."""
+class _Words:
+    """A keypoint's code is its nearest word."""
 
     SETTINGS: ClassVar[type[ClassifierSettings]] = WordSettings
 
     settings: WordSettings
     vocabulary: np.ndarray
+
+    @property
+    def code_count(self) -> int:
+        return len(self.vocabulary)
+
+    def encode(self, cells: np.ndarray) -> np.ndarray:
+        return _nearest_words(cells, self.vocabulary)
+
+
+@dataclass(frozen=True, eq=False)
+class LinearWords(_Words):
+    """A linear classifier on the unit-length histogram of words. `weights` is (words, classes)."""
+
     weights: np.ndarray
     bias: np.ndarray
 
@@ -48,40 +60,22 @@ class LinearWords:
         fitted = HistogramClassifier().fit(histograms, classes)
         return cls(settings, vocabulary, fitted.coef_.T, fitted.intercept_)
 
-    @property
-    def code_count(self) -> int:
-        return len(self.vocabulary)
-
-    def encode(self, cells: np.ndarray) -> np.ndarray:
-        return _nearest_words(cells, self.vocabulary)
-
     def decide(self, histogram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         evidence = self.weights / np.linalg.norm(histogram)
         return histogram @ evidence + self.bias, evidence
 
 
 @dataclass(frozen=True, eq=False)
-class NearestWords:
+class NearestWords(_Words):
     """The class of the labelled slide whose unit-length histogram of words is nearest."""
 
-    SETTINGS: ClassVar[type[ClassifierSettings]] = WordSettings
-
-    settings: WordSettings
-    vocabulary: np.ndarray
     examples: np.ndarray
     example_classes: np.ndarray
 
     @classmethod
     def fit(cls, bags: Sequence[Bag], settings: WordSettings, progress: Progress) -> Self:
         vocabulary, histograms, classes = _bags_of_words(bags, settings)
-        return cls(settings, vocabulary, unit_rows(histograms), classes)
-
-    @property
-    def code_count(self) -> int:
-        return len(self.vocabulary)
-
-    def encode(self, cells: np.ndarray) -> np.ndarray:
-        return _nearest_words(cells, self.vocabulary)
+        return cls(settings, vocabulary, histograms / np.linalg.norm(histograms, axis=1, keepdims=True), classes)
 
     def decide(self, histogram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         by_class = (self.examples[self.example_classes == each] for each in np.unique(self.example_classes))
