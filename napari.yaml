@@ -25,6 +25,18 @@ contributions:
     - id: napari-sparsight.segment
       title: Segment a head CT
       python_name: sparsight.plugin.widgets.segment:SegmentWidget
+    - id: napari-sparsight.study
+      title: Step through a cohort of head CT
+      python_name: sparsight.plugin.widgets.study:StudyWidget
+    - id: napari-sparsight.sparse_code
+      title: Show a pixel's sparse code
+      python_name: sparsight.plugin.widgets.sparse_code:SparseCodeWidget
+    - id: napari-sparsight.write_seg_nrrd
+      title: Save labels as a 3D Slicer segmentation
+      python_name: sparsight.plugin.writers:write_labels_layer
+    - id: napari-sparsight.write_dicom_seg
+      title: Save labels as DICOM SEG
+      python_name: sparsight.plugin.writers:write_labels_layer
     - id: napari-sparsight.read_slide
       title: Open a slide
       python_name: sparsight.plugin.readers:get_slide_reader
@@ -63,6 +75,14 @@ contributions:
       display_name: Labels on the scan's grid
       layer_types: [labels]
       filename_extensions: [.nii.gz, .nii, .nrrd]
+    - command: napari-sparsight.write_seg_nrrd
+      display_name: 3D Slicer segmentation
+      layer_types: [labels]
+      filename_extensions: [.seg.nrrd]
+    - command: napari-sparsight.write_dicom_seg
+      display_name: DICOM SEG
+      layer_types: [labels]
+      filename_extensions: [.dcm]
   sample_data:
     - command: napari-sparsight.infant_ct
       key: infant_ct
@@ -74,6 +94,8 @@ contributions:
       key: tile_cohort
       display_name: Cohort of tiles (drawn)
   widgets:
+    - command: napari-sparsight.study
+      display_name: "CT: Study"
     - command: napari-sparsight.region
       display_name: "CT: Candidate region"
     - command: napari-sparsight.distance
@@ -82,6 +104,8 @@ contributions:
       display_name: "CT: Train"
     - command: napari-sparsight.segment
       display_name: "CT: Segment"
+    - command: napari-sparsight.sparse_code
+      display_name: "CT: Sparse code"
     - command: napari-sparsight.cells
       display_name: "Slides: Cells"
     - command: napari-sparsight.classifier
@@ -89,6 +113,10 @@ contributions:
   menus:
     napari/layers/classify:
       - command: napari-sparsight.classifier
+    napari/layers/annotate:
+      - command: napari-sparsight.study
+    napari/layers/visualize:
+      - command: napari-sparsight.sparse_code
     napari/layers/segment:
       - command: napari-sparsight.region
       - command: napari-sparsight.train

@@ -36,7 +36,7 @@ def cached(key: tuple[object, ...] | None, compute: Callable[[], dict[str, np.nd
         return arrays
     arrays = compute()
     with suppress(InputError, OSError):  # a full or read-only disk costs time only
-        with writing(path) as temporary:
+        with writing(path, durable=False) as temporary:
             np.savez(temporary, **arrays)  # type: ignore[arg-type]
         if next(_writes) % 100 == 0 or path.stat().st_size > 2**22:
             _trim()

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """A file, layer or setting cannot be used. The message gives the cause."""
 
 
+class InputWarning(UserWarning):
+    """An input was used in a way that the user should hear of."""
+
+
 @contextmanager
 def naming(source: object) -> Iterator[None]:
     """Put the name of a file or layer in front of any `InputError` that does not start with it."""

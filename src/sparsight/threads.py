@@ -40,6 +40,17 @@ def checking_in(heartbeat: Callable[[], None]) -> Iterator[None]:
         _this_thread.heartbeat = outer
 
 
+@contextmanager
+def alone() -> Iterator[None]:
+    """Keep the work inside to this one thread, since something else has shared out the cores."""
+    outer, _this_thread.in_pool = getattr(_this_thread, "in_pool", False), True
+    try:
+        with _blas().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        _this_thread.in_pool = outer
+
+
 def thread_stream(function: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
     """Yield ``function(item)`` in order, working only a few items ahead. Nested calls run serially."""
     nested = getattr(_this_thread, "in_pool", False)
@@ -90,10 +101,15 @@ def thread_map(
 ) -> list[Result]:
     """``[function(item) for item in items]`` on all cores, reporting after each item."""
     items = list(items)
+    return collected(thread_stream(function, items), len(items), progress, message)
+
+
+def collected(stream: Generator[Result, None, None], count: int, progress: Progress, message: str) -> list[Result]:
+    """The `count` results of a stream, reporting after each."""
     results = []
-    progress(0, message)
-    with closing(thread_stream(function, items)) as stream:
+    with closing(stream):
+        progress(0, message)
         for result in stream:
             results.append(result)
-            progress(len(results) / len(items), message)
+            progress(len(results) / count, message)
     return results

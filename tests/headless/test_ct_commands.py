@@ -92,9 +92,13 @@ def test_a_rerun_replaces_its_own_labels_but_not_corrected_ones(study, command):
     corrected = read_labels("out/a_labels.nii.gz")
     corrected.values[0, 0, 0] = 3
     write_labels("out/a_labels.nii.gz", corrected)
-    assert "was edited" in command(*words, fails=True)
+    command(*words)
+    assert pd.read_csv("out/volumes.csv").corrected[0]
     assert read_labels("out/a_labels.nii.gz").values[0, 0, 0] == 3
+    write_labels("out/a_labels.nii.gz", replace(corrected, provenance={}))  # as another program saves them
+    assert "was edited" in command(*words, fails=True)
     command(*words, "--overwrite")
+    assert read_labels("out/a_labels.nii.gz").values[0, 0, 0] == 0
     assert len(pd.read_csv("out/volumes.csv")) == 1
 
 

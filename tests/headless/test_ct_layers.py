@@ -8,7 +8,8 @@ from sparsight.ct.volumes import class_volumes
 from sparsight.errors import InputError
 from sparsight.io.scans import read_labels, read_scan
 from sparsight.plugin.ct_layers import labels_of, scan_of, shown_slice
-from sparsight.plugin.derived import RESULT, show_labels
+from sparsight.plugin.ct_results import show_labels
+from sparsight.plugin.derived import RESULT
 from sparsight.plugin.readers import open_scan
 
 PLUGIN = "napari-sparsight"

@@ -74,9 +74,13 @@ def test_slides_without_a_pixel_size_and_at_another_scale(study, command):
     )
     result = pd.read_csv("r.csv")
     assert result.label[:2].tolist() == ["glands", "solid"]
-    assumed = result.note.str.extract(r"taken as ([\d.]+)")[0].astype(float)
-    assert assumed[0] == assumed[1] == pytest.approx(4 * assumed[2:].mean(), rel=0.35)
-    assert result.cell_count[2:].tolist() == pytest.approx(result.cell_count[:2].tolist(), rel=0.25)
+    assert result.label[2:].isna().all()
+    assert result.note[2:].str.startswith("at another scale").all()
+    assumed = float(result.note.str.extract(r"taken as ([\d.]+)")[0][0])
+    command(
+        "slide", "classify", "large6.png", "large7.png", "--mpp", assumed / 4, "--model", "new.sparsight", "-o", "r.csv"
+    )
+    assert pd.read_csv("r.csv").label.tolist() == ["glands", "solid"]
 
 
 def test_supplied_cells_replace_detection_and_are_not_mixed_silently(study, command):

@@ -54,7 +54,8 @@ def test_the_region_leaves_out_a_swollen_scalp(data):
     for hu, region in zip(scan.hu[12:], candidate_region(scan)[12:], strict=True):
         # The swelling is on the image's left, where bone must come first along every row.
         behind_bone = ndi.binary_dilation(hu > 99.5, iterations=10).cumsum(axis=1) > 0
-        assert (region & ~behind_bone).sum() < 0.002 * region.sum()
+        # A few rows pass through a fracture. The swelling itself is a tenth of the region.
+        assert (region & ~behind_bone).sum() < 0.01 * region.sum()
 
 
 @pytest.mark.parametrize("name", ["tilt-uneven", "jpeg-lossless-tilt"])

@@ -102,13 +102,13 @@ def test_the_whole_job_by_clicking(viewer, dock, click, qtbot, tiles, tmp_path, 
         qtbot.waitUntil(lambda row=row: f"tile0{row} evidence" in viewer.layers, timeout=10_000)
     assert [layer.name for layer in viewer.layers] == ["tile013", "tile013 evidence"]
     points = viewer.layers[-1]
-    assert panel.histogram.counts.tolist() == np.bincount(points.features["code"], minlength=16).tolist()
+    assert panel.view.histogram.counts.tolist() == np.bincount(points.features["code"], minlength=16).tolist()
     assert len(np.unique(points.face_color, axis=0)) == points.features["code"].nunique()
-    panel.colour_by.value = "weight in the decision"
+    panel.view.colour_by.value = "weight in the decision"
     redder = points.face_color[:, 0] > points.face_color[:, 2]
     np.testing.assert_array_equal(redder, points.features["weight"] > 0)
-    assert "solid" in panel.summary.text()
-    assert not panel.histogram.grab().isNull()
+    assert "solid" in panel.view.summary.text()
+    assert not panel.view.histogram.grab().isNull()
 
 
 def test_open_layers_can_be_the_cohort(viewer, dock, click):

@@ -3,14 +3,15 @@
 import io
 import json
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from sparsight.cli import ct, slide
-from sparsight.cli.console import Series, new_app, progress_bar
-from sparsight.errors import InputError
+from sparsight.cli.console import Series, new_app, note, progress_bar
+from sparsight.errors import InputError, InputWarning
 
 app = new_app("Segment head CT and classify whole slides from a handful of labelled cases.")
 app.add_typer(ct.app, name="ct")
@@ -53,7 +54,9 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a letter of a user's name
     try:
-        app(arguments, prog_name="sparsight")
+        with warnings.catch_warnings(action="default", category=InputWarning):
+            warnings.showwarning = lambda message, *where: note(message)
+            app(arguments, prog_name="sparsight")
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(1)

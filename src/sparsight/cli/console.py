@@ -29,6 +29,7 @@ Methods = Annotated[str, typer.Option(help="Names, separated by commas.")]
 Sweep = Annotated[str, typer.Option(metavar="NAME=VALUE,VALUE...", help="One setting, or the amount of training.")]
 Repeats = Annotated[int, typer.Option(min=1, help="How many splits.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seeds every random choice.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
 Series = Annotated[str | None, typer.Option(help="Number or UID of the DICOM series, where there are several.")]
 
 
@@ -66,6 +67,10 @@ def progress_bar() -> Iterator[Progress]:
         yield lambda fraction, message: bar.update(task, completed=fraction, description=markup.escape(message))
 
 
+def note(text: object) -> None:
+    print(f"note: {text}", file=sys.stderr)
+
+
 def finish(outcome: "Outcome", out: Path) -> None:
     """Name each input that failed, and exit with 1 if any did."""
     if not outcome.table.empty:
@@ -94,7 +99,7 @@ def listed(words: str) -> tuple[str, ...]:
 
 
 def print_comparison(results: "pd.DataFrame", headline: str, out: Path) -> None:
-    from sparsight.evaluation.page import summary
+    from sparsight.reports.comparison import summary
 
     print(summary(results, headline).to_string(index=False))
     print(f"Wrote results.csv and figures.html to {out}")

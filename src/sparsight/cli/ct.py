@@ -13,6 +13,7 @@ from sparsight.cli.console import (
     OutFolder,
     Preset,
     Repeats,
+    Scheduler,
     Seed,
     Series,
     Sweep,
@@ -20,11 +21,13 @@ from sparsight.cli.console import (
     finish,
     listed,
     new_app,
+    note,
     parsed,
     print_comparison,
     print_settings,
     progress_bar,
 )
+from sparsight.errors import InputError
 
 app = new_app("Segment head CT into brain, CSF and subdural collection.")
 
@@ -45,6 +48,20 @@ def phantom(
     with progress_bar() as progress:
         cohort = write_phantoms(out, patients, seed, size=size, progress=progress)
     print(f"Wrote {cohort}")
+
+
+@app.command()
+def cohort(folder: Path, out: OutFile) -> None:
+    """List the scans below a folder as a cohort table."""
+    from sparsight.io.tables import write_table
+    from sparsight.workflows.ct_cohorts import find_scans
+
+    if out.exists():
+        raise InputError(f"{out}: exists, and may hold your labels: give the table another name")
+    with progress_bar() as progress:
+        table = find_scans(folder, progress)
+    write_table(out, table)
+    print(f"Wrote {out} ({len(table)} scans)")
 
 
 @app.command()
@@ -91,16 +108,24 @@ def segment(
     model: ModelFile,
     out: OutFolder,
     series: Series = None,
+    file_format: Annotated[str, typer.Option("--format", help="nii.gz, seg.nrrd (3D Slicer) or dicom-seg.")] = "nii.gz",
+    report: Annotated[bool, typer.Option("--report", help="Also write report.html.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace labels that were edited.")] = False,
+    scheduler: Scheduler = None,
 ) -> None:
-    """Write NAME_labels.nii.gz for each scan, and volumes.csv."""
+    """Write NAME_labels.nii.gz for each scan, and volumes.csv. Run it again to carry on."""
+    from sparsight.cluster import on_cluster
     from sparsight.ct.model import CtModel
     from sparsight.io.models import load_model
     from sparsight.workflows.ct_segmenting import segment_files
 
     trained = load_model(model, CtModel)
-    with progress_bar() as progress:
-        outcome = segment_files(images, trained, out, series=series, overwrite=overwrite, progress=progress)
+    options = {"series": series, "file_format": file_format, "report": report, "overwrite": overwrite}
+    with on_cluster(scheduler), progress_bar() as progress:
+        outcome = segment_files(images, trained, out, progress=progress, **options)
+    for row in outcome.table.to_dict("records"):
+        if said := "; ".join(filter(None, [row["corrected"] and "corrected labels are kept", row["check"]])):
+            note(f"{row['image']}: {said}")
     finish(outcome, out)
 
 

@@ -2,7 +2,6 @@
 
 import json
 import math
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,11 +15,13 @@ from sparsight.cli.console import (
     OutFolder,
     Preset,
     Repeats,
+    Scheduler,
     Seed,
     Sweep,
     design_of,
     finish,
     new_app,
+    note,
     parsed,
     print_comparison,
     print_settings,
@@ -53,13 +54,15 @@ def detect(
     mpp: Mpp = None,
     geojson: Annotated[bool, typer.Option("--geojson", help="Also write outlines for QuPath.")] = False,
     changes: Changes = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Write NAME_cells.csv for each slide."""
+    from sparsight.cluster import on_cluster
     from sparsight.slides.detection import DetectionSettings
-    from sparsight.workflows.slide_classifying import detect_files
+    from sparsight.workflows.slide_detecting import detect_files
 
     chosen = DetectionSettings.create(changes=parsed(changes))
-    with progress_bar() as progress:
+    with on_cluster(scheduler), progress_bar() as progress:
         outcome = detect_files(images, out, mpp=mpp, settings=chosen, geojson=geojson, progress=progress)
     _finish_with_notes(outcome, out)
 
@@ -72,21 +75,32 @@ def train(
     method: Method = "sskdh",
     preset: Preset = "default",
     mpp: Mpp = None,
+    cell_classes: Annotated[str, typer.Option(help="Use only supplied cells of these classes: Tumor,Stroma.")] = "",
+    estimate: Annotated[bool, typer.Option("--estimate", help="Estimate the accuracy, and suggest labels.")] = False,
     changes: Changes = None,
 ) -> None:
     """Learn from a few labelled slides and any number of unlabelled ones."""
     from sparsight.io.files import refuse_to_replace
     from sparsight.io.models import save_model
-    from sparsight.workflows.slide_training import cohort_cases, train
+    from sparsight.workflows.slide_training import cohort_cases, describe_cohort
 
     refuse_to_replace(out, [cohort])
-    chosen = parsed(changes) | ({"descriptor": descriptor} if descriptor else {})
+    named = {"descriptor": descriptor, "cell_classes": cell_classes}
+    chosen = parsed(changes) | {name: value for name, value in named.items() if value}
     with progress_bar() as progress:
-        model = train(
-            cohort_cases(cohort, mpp), method=method, preset=preset, settings=chosen, progress=progress, notify=_note
+        described = describe_cohort(
+            cohort_cases(cohort, mpp), method=method, preset=preset, settings=chosen, progress=progress, notify=note
         )
+        model = described.fit(progress=progress)
     save_model(out, model)
     print(f"Wrote {out} ({model})")
+    if estimate:
+        from sparsight.workflows.slide_assessing import assess
+
+        with progress_bar() as progress:
+            assessment = assess(described, model, progress)
+        print(assessment, *(f"Missed when left out: {name}" for name in assessment.missed), sep="\n")
+        print(*(f"Label next: {name}" for name in assessment.label_next), sep="\n")
 
 
 @app.command()
@@ -96,15 +110,23 @@ def classify(
     out: OutFile,
     mpp: Mpp = None,
     any_cells: Annotated[bool, typer.Option("--any-cells", help="Accept cells from another source.")] = False,
+    report: Annotated[bool, typer.Option("--report", help="Also write a page, named as --out with .html.")] = False,
+    cells: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write cells with their codes, for QuPath.")
+    ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
-    """Write each slide's label and class probabilities."""
+    """Write each slide's label and class probabilities, and each patient's."""
+    from sparsight.cluster import on_cluster
     from sparsight.io.models import load_model
     from sparsight.slides.model import SlideModel
     from sparsight.workflows.slide_classifying import classify_files
 
     trained = load_model(model, SlideModel)
-    with progress_bar() as progress:
-        outcome = classify_files(images, trained, out, mpp=mpp, any_cells=any_cells, progress=progress)
+    with on_cluster(scheduler), progress_bar() as progress:
+        outcome = classify_files(
+            images, trained, out, mpp=mpp, any_cells=any_cells, report=report, cells_folder=cells, progress=progress
+        )
     _finish_with_notes(outcome, out)
 
 
@@ -158,13 +180,9 @@ def compare(
     print_comparison(results, "balanced_accuracy", out)
 
 
-def _note(text: str) -> None:
-    print(f"note: {text}", file=sys.stderr)
-
-
 def _finish_with_notes(outcome: "Outcome", out: Path) -> None:
     if not outcome.table.empty:
-        for note, images in outcome.table[outcome.table["note"] != ""].groupby("note")["image"]:
+        for text, images in outcome.table[outcome.table["note"] != ""].groupby("note")["image"]:
             others = f" and {len(images) - 1} more" if len(images) > 1 else ""
-            _note(f"{images.iloc[0]}{others}: {note}")
+            note(f"{images.iloc[0]}{others}: {text}")
     finish(outcome, out)

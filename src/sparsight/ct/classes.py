@@ -9,6 +9,9 @@ from sparsight.errors import InputError
 from sparsight.names import class_key
 
 DEFAULT_CLASSES = {1: "brain", 2: "csf", 3: "subdural"}
+COLLECTION_WORDS = "subdural epidural collection hematoma haematoma hygroma"
+COLOURS = {"brain": "#2ca02c", "csf": "#e3242b", "subdural": "#1f77ff", "candidate region": "#ffd21f"}
+OTHER_COLOURS = ("#ff7f0e", "#9467bd", "#17becf", "#e377c2", "#bcbd22", "#8c564b", "#aec7e8", "#ffbb78")
 
 
 def numbered_classes(names: Iterable[str]) -> dict[int, str]:
@@ -26,6 +29,24 @@ def numbered_classes(names: Iterable[str]) -> dict[int, str]:
 def name_of(value: int, classes: Mapping[int, str]) -> str:
     """The name of a label. With no classes given, the default ones apply."""
     return (classes or DEFAULT_CLASSES).get(value, f"class_{value}")
+
+
+def named_classes(labels: LabelMap) -> dict[int, str]:
+    """The classes of a label map, with a name for any other value that it holds."""
+    values = {*(labels.classes or DEFAULT_CLASSES), *np.flatnonzero(labels.counts.any(axis=0)).tolist()} - {0}
+    return {value: name_of(value, labels.classes) for value in sorted(values)}
+
+
+def colour_of(value: int, classes: Mapping[int, str]) -> tuple[int, ...]:
+    """A label's red, green and blue from 0 to 255: brain is green, CSF red and subdural blue."""
+    colour = COLOURS.get(class_key(name_of(value, classes)), OTHER_COLOURS[(value - 1) % len(OTHER_COLOURS)])
+    return tuple(bytes.fromhex(colour[1:]))
+
+
+def collections_among(classes: Mapping[int, str], words: str = COLLECTION_WORDS) -> list[int]:
+    """The labels whose names hold one of `words`."""
+    keys = class_key(words).split()
+    return [value for value, name in classes.items() if any(key in class_key(name) for key in keys)]
 
 
 def merged_classes(namings: Iterable[Mapping[int, str]]) -> dict[int, str]:

@@ -31,11 +31,14 @@ class Source:
         The NIfTI header, if there was one.
     is_layer : bool
         Whether the source is a napari layer that keeps its own order.
+    is_oriented : bool
+        Whether the source says which way is left.
     """
 
     affine: np.ndarray
     header: Any = None
     is_layer: bool = False
+    is_oriented: bool = True
 
     @cached_property
     def orientation(self) -> np.ndarray:
@@ -66,6 +69,8 @@ class Grid:
     thickness_mm : float
         Used only for a single slice, which has no gap to measure. NaN if unknown.
     source : Source, optional
+    series : optional
+        The DICOM series that the slices came from, which a DICOM SEG has to refer to.
     """
 
     shape: tuple[int, int, int]
@@ -74,13 +79,16 @@ class Grid:
     column_step: np.ndarray
     thickness_mm: float = np.nan
     source: Source | None = None
+    series: Any = None
 
     @classmethod
-    def from_affine(cls, shape: tuple[int, ...], affine: np.ndarray, header: Any = None) -> Self:
+    def from_affine(
+        cls, shape: tuple[int, ...], affine: np.ndarray, header: Any = None, is_oriented: bool = True
+    ) -> Self:
         """The grid of an array of any orientation, from the affine that takes its indices to LPS mm."""
         if not np.isfinite(affine).all() or abs(np.linalg.det(affine[:3, :3])) < 1e-12:
             raise InputError("the voxel size is missing or zero")
-        source = Source(affine, header)
+        source = Source(affine, header, is_oriented=is_oriented)
         held = affine @ orientations.inv_ornt_aff(source.orientation, shape)
         slices, rows, columns = source.to_held(np.broadcast_to(0, shape)).shape
         slice_step, row_step, column_step, origin = held[:3].T

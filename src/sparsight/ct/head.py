@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage as ndi
 
+from sparsight.ct.distance import distance_to_zero
 from sparsight.ct.resize import bounds, resize, shape_at
 from sparsight.ct.scan import Scan
 from sparsight.ct.volumes import is_partial
@@ -67,6 +68,8 @@ class Head:
         self.slices = np.flatnonzero(self.region.any(axis=(1, 2))).tolist()
         if not self.slices:
             raise InputError("the candidate region is empty")
+        if (sample := scan.hu[:, ::8, ::8][self.region[:, ::8, ::8]]).size:  # the region may be another program's
+            scan.require_hounsfield(sample)
         self.box = bounds(np.asarray(self.region.any(axis=0)), margin=round(4 / min(scan.grid.pixel_mm)))
         self.box_shape = self.region[0][self.box].shape
         self.shape = shape_at(self.box_shape, scan.grid.pixel_mm, pixel_mm)
@@ -94,7 +97,7 @@ class Head:
         rounded = smooth(tissue, 1.5 / self.pixel_mm)  # a suture is no bay
         gaps = ndi.label(np.pad(rounded < 0.5, 1, constant_values=True))[0]
         inside = gaps != gaps[0, 0]  # bubbles, calcium and a shunt are no edge
-        depth = ndi.distance_transform_edt(inside)[1:-1, 1:-1].astype(np.float32) * self.pixel_mm
+        depth = distance_to_zero(inside, (self.pixel_mm, self.pixel_mm))[1:-1, 1:-1]
         return Plane(values, inside[1:-1, 1:-1], tissue, depth)
 
     @property

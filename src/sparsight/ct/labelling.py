@@ -5,15 +5,20 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import ndimage as ndi
 
+from sparsight.ct.doubt import Doubt
 from sparsight.ct.head import Head
 from sparsight.ct.resize import resize
 from sparsight.ct.scan import LabelMap, Scan
 from sparsight.ct.segmenters import Segmenter
-from sparsight.filters import smooth_within
+from sparsight.filters import gaussian_matrix, smooth_within
 from sparsight.progress import Progress, silent, stage
 from sparsight.threads import thread_count, thread_map
 
 SMOOTHING_MM = 1.0
+LASTING_MM = 3.5
+CUTS = (0.2, 0.55)
+"""The probability at which a collection ends: where the scan shows hardly any, and where it has `SURE_ML`."""
+
 SATELLITE_SHARE, SURE_ML = 0.4, 3.0
 """A part with less evidence than this share of the strongest is a speck too, unless it has `SURE_ML` of its own."""
 
@@ -22,6 +27,13 @@ def segment(
     segmenter: Segmenter, scan: Scan, region: np.ndarray, only_slice: int | None = None, progress: Progress = silent
 ) -> LabelMap:
     """Give each voxel of the region a class, but for air and bone. With `only_slice`, the other slices stay 0."""
+    return segment_with_doubt(segmenter, scan, region, only_slice, progress)[0]
+
+
+def segment_with_doubt(
+    segmenter: Segmenter, scan: Scan, region: np.ndarray, only_slice: int | None = None, progress: Progress = silent
+) -> tuple[LabelMap, Doubt]:
+    """As `segment`, and where the segmenter was unsure."""
     settings, classes = segmenter.settings, segmenter.classes
     head = Head(scan, region, settings.pixel_mm)
     slices, levels = (head.slices, head.levels) if only_slice is None else ([only_slice], [only_slice])
@@ -29,10 +41,11 @@ def segment(
     order = np.argsort(np.arange(len(levels)) % -(-len(levels) // thread_count()), kind="stable")
     maps = thread_map(segmenter.classify(head), np.take(levels, order).tolist(), stage(progress, 0, 0.9), "Classifying")
     probabilities = np.array(maps)[np.argsort(order)]
+    doubt = Doubt.of(probabilities, head, levels, slices)  # before cleaning, so that a dropped speck shows
     if settings.smallest_ml:
         for index in np.flatnonzero(np.isin(list(classes), settings.collections(classes))):
             _clean(probabilities, int(index), head, levels, settings.smallest_ml)
-    return labels_from(probabilities, classes, head, levels, slices, stage(progress, 0.9, 1))
+    return labels_from(probabilities, classes, head, levels, slices, stage(progress, 0.9, 1)), doubt
 
 
 def labels_from(
@@ -62,10 +75,16 @@ def _clean(probabilities: np.ndarray, index: int, head: Head, levels: list[int],
     """Smooth one class's probability and remove its specks, in place."""
     inside = probabilities.sum(axis=1)
     own = smooth_within(probabilities[:, index], inside, SMOOTHING_MM / head.pixel_mm) * inside
-    parts, count = ndi.label(own > 0.5)
     # A slice on its own may show only the tip of a collection.
     thickness = np.gradient(head.heights_mm[levels]) if len(levels) > 1 else np.array([10.0])
-    evidence = np.square(np.square(own)) * (thickness * head.pixel_mm**2 / 1000)[:, None, None]
+    voxel_ml = (thickness * head.pixel_mm**2 / 1000).astype(np.float32)[:, None, None]
+    # A collection goes on from slice to slice, where the glow of bone comes and goes.
+    lasting = np.tensordot(gaussian_matrix(len(levels), LASTING_MM / float(thickness.mean())), own, 1)
+    evidence = np.square(np.square(lasting)) * voxel_ml
+    # A faint one is unsure throughout, and an even cut would leave only its core.
+    cut = float(np.interp(np.sum(np.square(np.square(own)) * voxel_ml), (0, SURE_ML), CUTS))
+    own = own * (1 - cut) / (own * (1 - cut) + (1 - own) * cut)
+    parts, count = ndi.label(own > 0.5)
     sure_ml = np.bincount(parts[parts > 0], evidence[parts > 0], count + 1)
     kept = (sure_ml >= max(smallest_ml, min(SATELLITE_SHARE * sure_ml.max(), SURE_ML)))[parts]
     own *= ndi.binary_dilation(kept, np.ones((1, 3, 3)))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
+from sparsight.ct.checks import Experience
 from sparsight.ct.segmenters import SEGMENTERS, Segmenter
 from sparsight.ct.segmenters.coder import Coder
 from sparsight.ct.segmenters.network import Network
@@ -13,17 +14,19 @@ from sparsight.ct.segmenters.scaling import Scaling
 
 @dataclass(frozen=True, eq=False)
 class CtModel:
-    """A segmenter, with its method's name and the number of scans that it learned from."""
+    """A segmenter, with its method's name and what the scans that it learned from were like."""
 
     KIND: ClassVar[str] = "CT model"
 
     method: str
     scans: int
+    experience: Experience
     segmenter: Segmenter
 
     @staticmethod
     def parts() -> Iterable[type]:
-        return [Coder, Network, Partitions, Scaling, *SEGMENTERS.values(), *(s.SETTINGS for s in SEGMENTERS.values())]
+        settings = (each.SETTINGS for each in SEGMENTERS.values())
+        return [Coder, Experience, Network, Partitions, Scaling, *SEGMENTERS.values(), *settings]
 
     @property
     def classes(self) -> dict[int, str]:

@@ -1,7 +1,8 @@
 """Collections painted into training scans.
 
 A handful of patients shows few of the shapes and densities that a collection can have, so each scan is
-also shown with a dark, a brain-like, a bright and a small bright one pressing on its brain.
+also shown with a dark, a brain-like, a bright and a small bright one pressing on its brain. It
+shows as few of the healthy things that look like one, so these are painted more vividly too.
 """
 
 import copy
@@ -13,10 +14,10 @@ from sparsight.ct.head import Head, Plane
 from sparsight.ct.scan import TISSUE_HU
 from sparsight.filters import smooth, smooth_within
 
-KINDS = {"dark": ((-30, -12), 5), "brain-like": ((-12, 10), 6), "bright": ((12, 42), 4), "small": ((12, 42), 3)}
+KINDS = {"dark": ((-30, -8), 6), "brain-like": ((-12, 10), 6), "bright": ((12, 42), 4), "small": ((12, 42), 3)}
 """For each kind, its range in HU above the brain, and the least thickness in mm at which it shows."""
 
-THICKEST_MM = 25
+THICKEST_MM = 36
 BILATERAL_SHARE = 0.3
 SQUEEZED_MM = 40
 """The brain gives way over this depth."""
@@ -61,6 +62,34 @@ def paint_collection(
             painted.planes[z] = dataclasses.replace(plane, hu=mixed.astype(np.float32))
             if z in labels:
                 painted_labels[z] = np.where(share > 0.5, np.uint8(value), labels[z][source])
+    return painted, painted_labels
+
+
+def paint_decoys(
+    head: Head, labels: dict[int, np.ndarray], value: int, rng: np.random.Generator
+) -> tuple[Head, dict[int, np.ndarray]]:
+    """A copy of `head` with a large bright sagittal sinus, and with more contrast among the cisterns and sinuses
+    of the skull's base. The labels cover those places, without any collection (`value`) in them.
+    """
+    back, left = head.back_and_left_mm
+    contrast, radius, shift = rng.uniform(0.4, 1), rng.uniform(4, 9), rng.normal(0, 3)
+    sinus_hu, base_mm = head.brain_hu + rng.uniform(12, 35), np.quantile(head.heights_mm[head.levels], 0.25)
+    painted, painted_labels = copy.copy(head), {}
+    painted.planes = dict(head.planes)
+    for z in head.levels:
+        plane = head.plane(z)
+        if head.heights_mm[z] < base_mm:
+            excess = smooth_within(plane.hu, plane.tissue, 1.5 / head.pixel_mm) - head.brain_hu
+            hu, taught = (
+                (plane.hu + contrast * np.sign(excess) * (np.abs(excess) - 4).clip(0, 20)).clip(0, 95),
+                plane.inside,
+            )
+        else:
+            share = (radius + 1 - np.abs(left - shift) - 0.7 * plane.depth_mm).clip(0, 1) * (back > 20)
+            hu, taught = plane.hu + share * (sinus_hu - plane.hu).clip(0), (np.abs(left) < 15) & (back > 20)
+        painted.planes[z] = dataclasses.replace(plane, hu=hu.astype(np.float32))
+        if z in list(labels)[::2]:
+            painted_labels[z] = labels[z] * (taught & (labels[z] != value))
     return painted, painted_labels
 
 

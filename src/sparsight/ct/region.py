@@ -27,8 +27,7 @@ REGION_CLASSES = {1: "candidate region"}
 FLANK_MM = 10
 SMALLEST_SKULL_MM2 = 500
 FORAMEN_MAGNUM_MM2 = 800
-BRAIN_HU = (-5, 70)
-"""Where the median of the inside of a skull must lie, if the values are Hounsfield units."""
+LONGEST_SKULL_MM = 270
 
 
 @dataclass(frozen=True)
@@ -81,9 +80,9 @@ def candidate_region(scan: Scan, settings: RegionSettings | None = None, progres
         "Finding the skull",
     )
     insides = _carry(sections, scan.grid.heights_mm, settings.passage_mm / 2)
-    median = np.median(np.concatenate([each.hu[inside] for each, inside in zip(sections, insides, strict=True)]))
-    if not BRAIN_HU[0] <= median <= BRAIN_HU[1]:
-        raise InputError(f"the inside of the skull has a median of {median:.0f}, so this is not CT in Hounsfield units")
+    scan.require_hounsfield(np.concatenate([each.hu[inside] for each, inside in zip(sections, insides, strict=True)]))
+    if (length := max(each.stop - each.start for each in bounds(np.any(insides, axis=0)))) > LONGEST_SKULL_MM:
+        raise InputError(f"the skull is {length} mm long, which fits no head: check the voxel size and its unit")
     walls = [each.hu[each.bone & _grown(inside, 6)] for each, inside in zip(sections, insides, strict=True)]
     edge_hu = np.percentile(np.concatenate(walls), 95) / 2
     refined = thread_map(

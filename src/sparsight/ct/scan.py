@@ -4,15 +4,21 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from sparsight.ct.grid import Grid
 from sparsight.ct.regrid import regrid
 from sparsight.errors import InputError
 
+BRAIN_WINDOW_HU = (-10, 90)
 TISSUE_HU = (-20.0, 100.0)
 """Brain, CSF and blood lie between these. Fat and air are darker, and bone is brighter."""
+
+CONTENTS_HU = (-5, 70)
+"""Where the median of the inside of a skull lies."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,15 +29,36 @@ class Scan:
     grid: Grid
 
     @cached_property
+    def _sample(self) -> np.ndarray:
+        return np.ascontiguousarray(self.hu[:, ::4, ::4])
+
+    @cached_property
     def tissue_hu(self) -> tuple[float, float]:
         """Values strictly between these are soft tissue: `TISSUE_HU`, or less if the scan is clipped."""
-        sample = self.hu[:, ::4, ::4]
+        sample = self._sample
         return max(TISSUE_HU[0], float(sample.min())) + 0.5, min(TISSUE_HU[1], float(sample.max())) - 0.5
 
     @cached_property
     def is_clipped(self) -> bool:
         """Whether a display window has cut bone down to about the value of blood."""
-        return bool(self.hu[:, ::4, ::4].max() < 1.5 * TISSUE_HU[1])
+        return bool(self._sample.max() < 1.5 * TISSUE_HU[1])
+
+    def require_hounsfield(self, inside_skull: np.ndarray) -> None:
+        """Refuse values that cannot be Hounsfield units, given some from inside the skull."""
+        sample, median = self._sample, float(np.median(inside_skull))
+        if not CONTENTS_HU[0] <= median <= CONTENTS_HU[1]:
+            raise InputError(
+                f"the inside of the skull has a median of {median:.0f}, so this is not CT in Hounsfield units"
+            )
+        # On MRI the fat of the scalp can pass for bone. CT has dark air, unless a window has cut it off.
+        floor, top = float(sample.min()), float(sample.max())
+        bone, at_floor = np.count_nonzero(sample >= min(top, TISSUE_HU[1])), np.count_nonzero(sample == floor)
+        has_ceiling = np.count_nonzero(sample == top) > 0.1 * bone
+        has_floor = at_floor > 0.1 * sample.size and top > 12 * median and 2 * bone < sample.size - at_floor
+        if not (floor < -100 or has_ceiling or has_floor):
+            raise InputError(
+                "has neither air nor bone as CT shows them, so it is not CT in Hounsfield units: is it MRI?"
+            )
 
     @cached_property
     def checksum(self) -> int:
@@ -46,12 +73,18 @@ class LabelMap:
     values: np.ndarray
     grid: Grid
     classes: Mapping[int, str] = field(default_factory=dict)
-    seal: str = ""
-    """On a model's result, its `seal_for` the scan when it was written."""
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+    """On a model's result, how it was made. Label files keep it."""
 
-    def seal_for(self, scan: Scan) -> str:
-        """Changes if the labels are edited, or if they belong to another scan."""
-        return f"{scan.checksum:08x}{zlib.crc32(np.ascontiguousarray(self.values).data):08x}"
+    @property
+    def checksum(self) -> int:
+        """Changes if the labels are edited."""
+        return zlib.crc32(np.ascontiguousarray(self.values).data)
+
+    @property
+    def counts(self) -> np.ndarray:
+        """(slices, 256) numbers of voxels with each label."""
+        return np.array([Image.fromarray(np.ascontiguousarray(plane)).histogram() for plane in self.values])
 
     def on(self, grid: Grid) -> "LabelMap":
         """The same labels on another grid, matched by position."""
@@ -60,7 +93,7 @@ class LabelMap:
             before, after = _labelled_ml(self.values, self.grid), _labelled_ml(moved, grid)
             if after < 0.5 * before or (self.values.any() and not moved.any()):
                 raise InputError("the labels do not lie on the scan: their position or voxel size differs")
-        return LabelMap(moved, grid, self.classes)
+        return LabelMap(moved, grid, self.classes, self.provenance)
 
 
 def _labelled_ml(values: np.ndarray, grid: Grid) -> float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sparsight.ct.classes import DEFAULT_CLASSES, name_of
+from sparsight.ct.classes import named_classes
 from sparsight.ct.grid import Grid
 from sparsight.ct.scan import LabelMap
 
@@ -20,9 +20,8 @@ def class_volumes(labels: LabelMap) -> dict[str, float]:
     >>> class_volumes(cube)
     {'brain': 1.0, 'csf': 0.0, 'subdural': 0.0}
     """
-    counts = np.array([np.bincount(plane[plane > 0], minlength=256) for plane in labels.values])
-    values = sorted({*(labels.classes or DEFAULT_CLASSES), *np.flatnonzero(counts.any(axis=0)).tolist()})
-    return {name_of(value, labels.classes): float(counts[:, value] @ labels.grid.voxel_ml) for value in values}
+    volumes = labels.grid.voxel_ml @ labels.counts
+    return {name: float(volumes[value]) for value, name in named_classes(labels).items()}
 
 
 def is_partial(inside: np.ndarray, grid: Grid) -> bool:

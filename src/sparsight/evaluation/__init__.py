@@ -1,1 +1,1 @@
-"""Scores against labels, and the statistics and figures that compare methods."""
+"""Scores against labels, and the statistics that compare methods."""

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from sparsight.errors import InputError, naming
-from sparsight.io.cells_json import read_json_cells, write_geojson
+from sparsight.io.cells_json import read_json_cells
 from sparsight.io.cells_raster import read_label_image
 from sparsight.io.cells_table import read_cell_table, write_cell_table
 from sparsight.io.cells_xml import read_xml_cells
 from sparsight.io.files import PathLike, extension, reading
+from sparsight.io.geojson import write_geojson
 from sparsight.io.tables import TABLES
 from sparsight.slides.cells import Cells
 from sparsight.slides.slide import Slide

@@ -9,9 +9,8 @@ from PIL import Image
 from skimage import measure
 
 from sparsight.errors import InputError
+from sparsight.io.limits import MOST_PIXELS
 from sparsight.slides.cells import Cells, Outlines
-
-MOST_PIXELS = 2**29
 
 
 def read_label_image(path: Path) -> Cells:

@@ -10,7 +10,8 @@ import shapely
 from defusedxml import ElementTree
 
 from sparsight.errors import InputError
-from sparsight.io.cells_json import LARGEST_CELL_PX
+from sparsight.io.geojson import LARGEST_CELL_PX
+from sparsight.io.limits import MOST_XML_BYTES, MOST_XML_DEPTH, check_byte_count
 from sparsight.slides.cells import Cells, Outlines, Region
 
 Drawing = tuple[str, np.ndarray, bool]
@@ -21,7 +22,13 @@ _APERIO_ELLIPSE, _APERIO_ARROW, _APERIO_RULER = "2", "3", "4"
 
 def read_xml_cells(path: Path) -> Cells:
     """A layer whose outlines are mostly small holds cells. Any other holds regions, however small a few are."""
-    root = ElementTree.parse(path).getroot()
+    check_byte_count(path.stat().st_size, MOST_XML_BYTES)
+    depth, events = 0, ElementTree.iterparse(path, ("start", "end"))
+    for event, _ in events:
+        depth += 1 if event == "start" else -1
+        if depth > MOST_XML_DEPTH:
+            raise InputError(f"is nested more than {MOST_XML_DEPTH} deep, which no annotation file is")
+    root = events.root
     if root.tag not in ("Annotations", "ASAP_Annotations"):
         raise InputError("is XML, but not from Aperio ImageScope or ASAP")
     cells: list[Drawing] = []

@@ -1,7 +1,7 @@
 """DICOM CT series. Geometry comes from slice positions, never from the tilt or thickness tags."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +9,12 @@ import numpy as np
 import pydicom
 from pydicom.misc import is_dicom
 
-from sparsight.ct.grid import SAME_PLACE_MM, Grid
-from sparsight.ct.scan import Scan
+from sparsight.ct.grid import SAME_PLACE_MM, Grid, Source
+from sparsight.ct.scan import TISSUE_HU, Scan
 from sparsight.errors import InputError
 from sparsight.io.dicom_pixels import stored_frames
 from sparsight.io.files import PathLike, reading
+from sparsight.io.limits import check_voxel_count
 from sparsight.threads import thread_map
 
 AXIAL = np.cos(np.radians(45))
@@ -39,6 +40,7 @@ class Series:
     number: str
     description: str
     modality: str
+    date: str
     size: tuple[int, int]
     row_step: np.ndarray
     column_step: np.ndarray
@@ -49,6 +51,12 @@ class Series:
     def normal(self) -> np.ndarray:
         normal = np.cross(self.column_step, self.row_step)
         return normal / np.linalg.norm(normal)
+
+    @property
+    def stored_grid(self) -> Grid:
+        """The frames in their order, with their rows and columns as they are stored."""
+        origins = np.array([frame.origin for frame in self.frames])
+        return Grid((len(origins), *self.size), origins, self.row_step, self.column_step, self.thickness_mm)
 
     @property
     def is_axial(self) -> bool:
@@ -67,23 +75,28 @@ class SeveralSeriesError(InputError):
         self.series = series
 
 
-def find_series(path: PathLike) -> list[Series]:
+def find_series(path: PathLike, subfolders: bool = True) -> list[Series]:
     """Every stack of slices in a DICOM file, or anywhere below a folder. Other files are passed over."""
     path = Path(path)
     with reading(path, "DICOM"):
-        everything = sorted(path.rglob("*")) if path.is_dir() else [path]
+        everything = sorted(path.glob("**/*" if subfolders else "*")) if path.is_dir() else [path]
         files = [file for file in everything if file.is_file() and _claims_to_be_dicom(file)]
         stacks: list[Series] = []
         seen = set()
         for file in files:
             with reading(file, "DICOM"):
                 header = pydicom.dcmread(file, defer_size=4096, force=True)
-                if header.get("SOPInstanceUID", file) not in seen:  # a copy of a file is no new slice
-                    seen.add(header.get("SOPInstanceUID", file))
-                    for single in _frames_of(file, header):
+                for single in _frames_of(file, header):
+                    # A copy of a file is no new slice. Some anonymisers give all slices one UID.
+                    identity = (
+                        header.get("SOPInstanceUID", file),
+                        single.uid,
+                        single.frames[0].index,
+                        *single.frames[0].origin,
+                    )
+                    if identity not in seen:
+                        seen.add(identity)
                         _add_to_stack(single, stacks)
-        if not stacks:
-            raise InputError("holds no DICOM slice with a position and a pixel size")
         return stacks
 
 
@@ -99,36 +112,39 @@ def _frames_of(file: Path, header: pydicom.Dataset) -> list[Series]:
         if kind is None or "Image Storage" in kind.name:
             raise InputError("is cut short or is not DICOM: it has no pixels")
         return []
-    if "LOCALIZER" in header.get("ImageType", ()) or header.get("SamplesPerPixel", 1) != 1:
+    is_scout = "LOCALIZER" in header.get("ImageType", ())
+    if is_scout or header.get("SamplesPerPixel", 1) != 1 or header.get("Modality") == "SEG":
         return []
+    check_voxel_count([int(header.get("NumberOfFrames") or 1), max(header.Rows, 128), max(header.Columns, 128)])
     singles = []
     for index in range(int(header.get("NumberOfFrames") or 1)):
-        position = _lookup(header, index, "PlanePositionSequence", "ImagePositionPatient")
-        cosines = _lookup(header, index, "PlaneOrientationSequence", "ImageOrientationPatient")
-        spacing = _lookup(header, index, "PixelMeasuresSequence", "PixelSpacing")
+        position = frame_attribute(header, index, "PlanePositionSequence", "ImagePositionPatient")
+        cosines = frame_attribute(header, index, "PlaneOrientationSequence", "ImageOrientationPatient")
+        spacing = frame_attribute(header, index, "PixelMeasuresSequence", "PixelSpacing")
         if not (position and cosines and spacing):
             if header.get("Modality") == "CT" and kind == pydicom.uid.CTImageStorage and spacing:
                 raise InputError("has no slice position or orientation")
             continue
-        slope = _lookup(header, index, "PixelValueTransformationSequence", "RescaleSlope") or 1
-        intercept = _lookup(header, index, "PixelValueTransformationSequence", "RescaleIntercept") or 0
+        slope = frame_attribute(header, index, "PixelValueTransformationSequence", "RescaleSlope") or 1
+        intercept = frame_attribute(header, index, "PixelValueTransformationSequence", "RescaleIntercept") or 0
         singles.append(
             Series(
                 uid=str(header.get("SeriesInstanceUID", "")),
                 number=str(header.get("SeriesNumber") or "?"),
                 description=str(header.get("SeriesDescription", "")),
                 modality=str(header.get("Modality") or "CT"),
+                date=str(header.get("StudyDate") or ""),
                 size=(header.Rows, header.Columns),
                 row_step=np.array(cosines[3:], float) * float(spacing[0]),
                 column_step=np.array(cosines[:3], float) * float(spacing[1]),
-                thickness_mm=float(_lookup(header, index, "PixelMeasuresSequence", "SliceThickness") or np.nan),
+                thickness_mm=float(frame_attribute(header, index, "PixelMeasuresSequence", "SliceThickness") or np.nan),
                 frames=[Frame(file, index, np.array(position, float), float(slope), float(intercept))],
             )
         )
     return singles
 
 
-def _lookup(header: pydicom.Dataset, index: int, group: str, keyword: str) -> Any:
+def frame_attribute(header: pydicom.Dataset, index: int, group: str, keyword: str) -> Any:
     """An attribute of a frame: from its own functional group, the shared one, or the top level."""
     own = header.get("PerFrameFunctionalGroupsSequence", [])[index : index + 1]
     for groups in (*own, *header.get("SharedFunctionalGroupsSequence", [])):
@@ -151,26 +167,36 @@ def read_dicom(path: PathLike, series: str | None = None) -> Scan:
     """Read the one axial CT stack under `path`, or the series with the given number or UID."""
     with reading(path, "DICOM"):
         stack = _chosen(find_series(path), series)
-        frames = sorted(stack.frames, key=lambda frame: frame.origin @ stack.normal)
-        origins = np.array([frame.origin for frame in frames])
-        if (np.diff(origins @ stack.normal) < 5 * SAME_PLACE_MM).any():
+        stack = replace(stack, frames=sorted(stack.frames, key=lambda frame: frame.origin @ stack.normal))
+        if (np.diff(stack.stored_grid.heights_mm) < 5 * SAME_PLACE_MM).any():
             raise InputError("has two slices at one position, as repeated scans do: put each scan in its own folder")
-        return _upright(_hounsfield_units(frames, stack.size), origins, stack)
+        check_voxel_count(stack.stored_grid.shape)
+        grid, order = upright(stack.stored_grid)
+        hu = np.ascontiguousarray(order.to_held(_hounsfield_units(stack.frames, stack.size)))
+        return Scan(hu, replace(grid, series=stack))
 
 
 def _chosen(stacks: list[Series], series: str | None) -> Series:
+    if not stacks:
+        raise InputError("holds no DICOM slice with a position and a pixel size")
     candidates = [stack for stack in stacks if series is None or series in (stack.uid, stack.number)]
     if not candidates:
         raise SeveralSeriesError(f"has no series {series}", stacks)
     if not any(stack.modality == "CT" for stack in candidates):
         raise InputError(f"is {candidates[0].modality}, not CT")
-    for preferred in (lambda s: s.modality == "CT", lambda s: len(s.frames) > 1, lambda s: s.is_axial):
-        candidates = list(filter(preferred, candidates)) or candidates
+    candidates = likeliest(candidates)
     if len(candidates) == 1:
         return candidates[0]
     if len({stack.uid for stack in candidates}) == 1:
         raise InputError("has a series whose slices differ in size or angle: put each part in its own folder")
     raise SeveralSeriesError(f"has {len(candidates)} stacks that could be the scan", candidates)
+
+
+def likeliest(stacks: list[Series]) -> list[Series]:
+    """CT before other modalities, stacks before single slices, and axial ones before the rest."""
+    for preferred in (lambda s: s.modality == "CT", lambda s: len(s.frames) > 1, lambda s: s.is_axial):
+        stacks = list(filter(preferred, stacks)) or stacks
+    return stacks
 
 
 def _hounsfield_units(frames: list[Frame], size: tuple[int, int]) -> np.ndarray:
@@ -187,10 +213,11 @@ def _hounsfield_units(frames: list[Frame], size: tuple[int, int]) -> np.ndarray:
                 dataset.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian
             stored = stored_frames(dataset)
             # Some scanners write a negative padding value as unsigned, so 16 bits are compared.
+            # One that tissue can have too is no padding that can be told apart.
             padding = dataset.get("PixelPaddingValue")
             for z, frame in by_file[file]:
                 values = stored[frame.index].astype(np.float32) * frame.slope + frame.intercept
-                if isinstance(padding, int):
+                if isinstance(padding, int) and abs(padding * frame.slope + frame.intercept) > TISSUE_HU[1]:
                     values[stored[frame.index].astype(np.uint16) == padding % 2**16] = AIR_HU
                 hu[z] = values.clip(AIR_HU, 2**15 - 1)
 
@@ -198,18 +225,16 @@ def _hounsfield_units(frames: list[Frame], size: tuple[int, int]) -> np.ndarray:
     return hu
 
 
-def _upright(hu: np.ndarray, origins: np.ndarray, stack: Series) -> Scan:
-    """Flip and swap the axes into the order in which scans are held."""
-    as_stored = Grid(hu.shape, origins, stack.row_step, stack.column_step, stack.thickness_mm)
-    even = Grid.from_affine(hu.shape, as_stored.affine)
+def upright(stored: Grid) -> tuple[Grid, Source]:
+    """Stored frames as scans are held, and the flips and swaps that take their pixels there."""
+    even = Grid.from_affine(stored.shape, stored.affine)
     assert even.source is not None
-    held = np.ascontiguousarray(even.source.to_held(hu))
-    unevenness = origins - np.linspace(origins[0], origins[-1], len(origins))
+    unevenness = stored.origins - np.linspace(stored.origins[0], stored.origins[-1], len(stored.origins))
     slice_axis, direction = even.source.orientation[0]
     if slice_axis == 0:
-        origins, thickness = even.origins + unevenness[:: int(direction)], stack.thickness_mm
+        origins, thickness = even.origins + unevenness[:: int(direction)], stored.thickness_mm
     elif np.abs(unevenness).max() < 10 * SAME_PLACE_MM:
         origins, thickness = even.origins, even.thickness_mm
     else:
         raise InputError("is neither axial nor evenly spaced")
-    return Scan(held, Grid(even.shape, origins, even.row_step, even.column_step, thickness))
+    return Grid(even.shape, origins, even.row_step, even.column_step, thickness), even.source

@@ -31,6 +31,15 @@ def refuse_to_replace(out: PathLike, inputs: Iterable[PathLike]) -> None:
         raise InputError(f"{out}: is one of the inputs; give the result another name")
 
 
+def claim(path: Path, owner: str) -> None:
+    """Reserve a result's name for one input, so that a namesake in a later run cannot replace it."""
+    record = path.with_name(f".{path.name}.source")
+    if path.exists() and not (record.exists() and record.read_text() == owner):
+        raise InputError(f"{path} is not this slide's own earlier result: move it, or choose another folder")
+    with writing(record, durable=False) as temporary:
+        temporary.write_text(owner)
+
+
 @contextmanager
 def reading(path: PathLike, format_name: str) -> Iterator[None]:
     """Turn a failure to parse `path` into an `InputError` that names it."""
@@ -46,14 +55,17 @@ def reading(path: PathLike, format_name: str) -> Iterator[None]:
 
 
 @contextmanager
-def writing(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary path that replaces `path` once it is whole."""
+def writing(path: PathLike, durable: bool = True) -> Iterator[Path]:
+    """Yield a temporary path that replaces `path` once it is whole and, if `durable`, on the disk."""
     path = Path(path)
     temporary = path.with_name(f".{secrets.token_hex(4)}.partial{extension(path)}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield temporary
+            if durable:
+                with temporary.open("rb+") as file:
+                    os.fsync(file.fileno())
             temporary.replace(path)
         finally:
             temporary.unlink(missing_ok=True)

@@ -1,29 +1,51 @@
 """NRRD, and 3D Slicer's segmentations in it."""
 
+import io
 import json
 import re
+import string
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote_to_bytes
 
 import nrrd
 import numpy as np
 
+from sparsight.ct.classes import colour_of
 from sparsight.ct.grid import Grid
 from sparsight.errors import InputError
+from sparsight.io.limits import check_voxel_count
+from sparsight.io.segments import layered
 
-_SIGNS_TO_LPS = {"ras": (-1, -1, 1), "las": (1, -1, 1)}
+_PLAIN = string.punctuation.replace("%", "") + " "
+_SIGNS_TO_LPS = {"lps": (1, 1, 1), "ras": (-1, -1, 1), "las": (1, -1, 1)}
 _UNITS_MM = {"m": 1000.0, "cm": 10.0, "mm": 1.0, "": 1.0, "um": 0.001, "micron": 0.001, "microns": 0.001}
 
 
 def read_nrrd(path: Path) -> tuple[np.ndarray, Grid, dict[str, Any]]:
-    """The voxels in the file's own order, their grid, and a note with any class names."""
-    voxels, header = nrrd.read(str(path))
+    """(layer, ...) voxels in the file's own order, their grid, and a note with any class names."""
+    with path.open("rb") as file:
+        # pynrrd would drop the letters that are not ASCII from a segment's name.
+        header = nrrd.read_header(line.decode(errors="replace") for line in iter(file.readline, b""))
+        check_voxel_count(header["sizes"])
+        voxels = nrrd.read_data(header, file, str(path))
     note = json.loads(header.get("sparsight", "{}"))
     if "Segment0_Name" in header:
-        voxels, note["classes"] = _merged_segments(voxels, header)
-    if voxels.ndim != 3:
+        layers, note["classes"] = _segment_layers(voxels, header)
+    else:
+        layers = voxels[None]
+    if layers.ndim != 4:
         raise InputError(f"has the shape {voxels.shape}, not that of one grey volume")
-    return voxels, Grid.from_affine(voxels.shape, _affine(header)), note
+    return (
+        layers,
+        Grid.from_affine(layers.shape[1:], _affine(header), is_oriented=_space(header) in _SIGNS_TO_LPS),
+        note,
+    )
+
+
+def _space(header: dict[str, Any]) -> str:
+    space = header.get("space", "").lower()
+    return "".join(word[0] for word in space.split("-")) if "-" in space else space
 
 
 def _affine(header: dict[str, Any]) -> np.ndarray:
@@ -33,30 +55,26 @@ def _affine(header: dict[str, Any]) -> np.ndarray:
     else:
         affine[:3, :3] = np.diag(header.get("spacings", [np.nan] * 3))
     affine[:3, 3] = header.get("space origin", 0)
-    space = header.get("space", "").lower()
-    initials = "".join(word[0] for word in space.split("-")) if "-" in space else space
-    units = header.get("space units") or header.get("units") or ["mm"] * 3
-    affine[:3] *= np.multiply(_SIGNS_TO_LPS.get(initials, 1), [_UNITS_MM[unit] for unit in units])[:, None]
+    units = (header.get("space units") or header.get("units") or ["mm"] * 3)[-3:]
+    affine[:3] *= np.multiply(_SIGNS_TO_LPS.get(_space(header), 1), [_UNITS_MM[unit] for unit in units])[:, None]
     return affine
 
 
-def _merged_segments(voxels: np.ndarray, header: dict[str, Any]) -> tuple[np.ndarray, dict[int, str]]:
-    """Slicer's segments, which may sit in several layers, as one array numbered from 1."""
-    layers = voxels if voxels.ndim == 4 else voxels[None]
-    merged, names = np.zeros(layers.shape[1:], np.uint8), {}
+def _segment_layers(voxels: np.ndarray, header: dict[str, Any]) -> tuple[np.ndarray, dict[int, str]]:
+    """Slicer's segments as few (layer, ...) arrays as their overlaps allow. Those of one name are one class."""
+    stored = voxels if voxels.ndim == 4 else voxels[None]
     numbers = sorted(int(found[1]) for key in header if (found := re.fullmatch(r"Segment(\d+)_Name", key)))
-    for value, number in enumerate(numbers, start=1):
-        names[value] = header[f"Segment{number}_Name"]
-        layer = int(header.get(f"Segment{number}_Layer", min(number, len(layers) - 1)))
-        segment = layers[layer] == int(header.get(f"Segment{number}_LabelValue", 1))
-        if taken := merged[segment].max(initial=0):
-            raise InputError(f"the segments {names[taken]!r} and {names[value]!r} overlap, and a voxel has one class")
-        merged[segment] = value
-    return merged, names
+
+    def segment(number: int) -> tuple[str, int, np.ndarray]:
+        layer = int(header.get(f"Segment{number}_Layer", min(number, len(stored) - 1)))
+        value = int(header.get(f"Segment{number}_LabelValue", 1))
+        return header[f"Segment{number}_Name"], value, stored[layer] == value
+
+    return layered(map(segment, numbers), stored.shape[1:])
 
 
-def write_nrrd(path: Path, voxels: np.ndarray, affine: np.ndarray, note: dict[str, Any]) -> None:
-    """Write voxels with an affine from their indices to LPS mm."""
+def write_nrrd(path: Path, voxels: np.ndarray, affine: np.ndarray, note: dict[str, Any], segments: bool) -> None:
+    """Write voxels with an affine from their indices to LPS mm, and with the note's classes as Slicer's `segments`."""
     header = {
         "space": "left-posterior-superior",
         "space directions": affine[:3, :3].T,
@@ -64,4 +82,32 @@ def write_nrrd(path: Path, voxels: np.ndarray, affine: np.ndarray, note: dict[st
         "kinds": ["domain"] * 3,
         "sparsight": json.dumps(note),
     }
-    nrrd.write(str(path), voxels, header, compression_level=1)
+    if segments:
+        header |= _segment_fields(note["classes"], voxels.shape)
+    # pynrrd writes ASCII only, and Slicer reads UTF-8.
+    escaped = {key: quote(value, _PLAIN) if isinstance(value, str) else value for key, value in header.items()}
+    buffer = io.BytesIO()
+    nrrd.write(buffer, voxels, escaped, compression_level=1)
+    text, gap, data = buffer.getvalue().partition(b"\n\n")
+    path.write_bytes(unquote_to_bytes(text) + gap + data)
+
+
+def _segment_fields(classes: dict[int, str], shape: tuple[int, ...]) -> dict[str, Any]:
+    fields = {
+        "Segmentation_ContainedRepresentationNames": "Binary labelmap|",
+        "Segmentation_MasterRepresentation": "Binary labelmap",
+        "Segmentation_ReferenceImageExtentOffset": "0 0 0",
+    }
+    for number, (value, name) in enumerate(classes.items()):
+        segment = {
+            "ID": f"Segment_{value}",
+            "Name": " ".join(name.split()),
+            "NameAutoGenerated": "0",
+            "Color": " ".join(f"{part / 255:.6g}" for part in colour_of(value, classes)),
+            "ColorAutoGenerated": "0",
+            "LabelValue": str(value),
+            "Layer": "0",
+            "Extent": " ".join(f"0 {size - 1}" for size in shape),
+        }
+        fields |= {f"Segment{number}_{key}": text for key, text in segment.items()}
+    return fields

@@ -1,6 +1,7 @@
 """Opening slides. No pixel of a whole slide is read until it is asked for."""
 
 import functools
+import operator
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from PIL import Image
 
 from sparsight.errors import InputError
 from sparsight.io.files import PathLike, extension, reading, writing
+from sparsight.io.limits import MOST_PIXELS, MOST_SLIDE_PIXELS, check_voxel_count
 from sparsight.slides.slide import PLAUSIBLE_MPP, Level, Slide, plausible_mpp
 
 PICTURES = (".png", ".jpg", ".jpeg", ".bmp")
@@ -28,6 +30,7 @@ def read_slide(path: PathLike, mpp: float | None = None) -> Slide:
         raise InputError(f"{path}: mpp must be from {PLAUSIBLE_MPP[0]} to {PLAUSIBLE_MPP[1]} µm a pixel, not {mpp}")
     with reading(path, "a slide"):
         slide = _open(dicom_slide_file(path) or Path(path))
+        check_voxel_count((slide.height, slide.width), MOST_SLIDE_PIXELS)
 
     def guarded(level: Level) -> Level:
         def read(*box: int) -> np.ndarray:
@@ -36,7 +39,8 @@ def read_slide(path: PathLike, mpp: float | None = None) -> Slide:
 
         return replace(level, read=read)
 
-    return replace(slide, levels=tuple(map(guarded, slide.levels)), mpp=mpp or plausible_mpp(slide.mpp))
+    levels, reopen = tuple(map(guarded, slide.levels)), functools.partial(read_slide, Path(path).absolute())
+    return replace(slide, levels=levels, mpp=mpp or plausible_mpp(slide.mpp), reopen=reopen)
 
 
 def write_slide(path: PathLike, rgb: np.ndarray, mpp: float) -> None:
@@ -134,7 +138,10 @@ def _tiff(path: Path) -> Slide:
     with tifffile.TiffFile(path) as file:
         series = max(file.series, key=lambda each: each.keyframe.imagewidth)
         full = series.keyframe
-        if full.samplesperpixel < 3 or full.dtype not in (np.uint8, np.uint16):
+        is_rgb = full.photometric == tifffile.PHOTOMETRIC.RGB or (
+            full.photometric == tifffile.PHOTOMETRIC.YCBCR and "JP" in tifffile.COMPRESSION(full.compression).name
+        )
+        if not is_rgb or full.dtype not in (np.uint8, np.uint16):
             raise InputError(f"is no bright-field slide: it holds {series.dtype} planes {series.shape}, and not RGB")
         levels = tuple(_tiff_level(path, each.keyframe, full.imagewidth) for each in series.levels)
         if not file.is_ome:
@@ -147,8 +154,13 @@ def _tiff(path: Path) -> Slide:
 
 def _tiff_level(path: Path, page: Any, full_width: int) -> Level:
     tile = (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, page.imagewidth)
+    check_voxel_count((*tile, page.samplesperpixel), 4 * MOST_PIXELS)
     planes, decode_segment = page.shaped[0], page.decode
     per_plane = len(page.dataoffsets) // planes
+    if per_plane < -(-page.imagelength // tile[0]) * -(-page.imagewidth // tile[1]):
+        raise InputError("has fewer tiles than its size needs")
+    if max(map(operator.add, page.dataoffsets, page.databytecounts)) > path.stat().st_size:
+        raise InputError("is cut short")
 
     def segment(index: int) -> np.ndarray:
         with path.open("rb") as file:

@@ -3,6 +3,7 @@
 import csv
 import itertools
 import re
+import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import pandas as pd
 
 from sparsight.errors import InputError
 from sparsight.io.files import PathLike, extension, reading, writing
+from sparsight.io.limits import MOST_XML_BYTES, check_byte_count
 from sparsight.names import class_key
 
 TABLES = (".csv", ".tsv", ".txt", ".xlsx")
@@ -92,6 +94,8 @@ def _read_text(
 def _read_excel(
     path: Path, is_header: Callable[[set[str]], bool], keep: Callable[[str], bool] | None
 ) -> tuple[int, pd.DataFrame] | None:
+    with zipfile.ZipFile(path) as archive:
+        check_byte_count(sum(member.file_size for member in archive.infolist()), MOST_XML_BYTES)
     for sheet in pd.read_excel(path, sheet_name=None, header=None, dtype=str, keep_default_na=False).values():
         for line, row in enumerate(sheet.head(HEADER_WITHIN_ROWS).itertuples(index=False)):
             if is_header(set(map(column_key, row))):
@@ -128,6 +132,7 @@ def read_cohort(path: PathLike, required: Sequence[str], optional: Iterable[str]
     """A table with a row a case. Our columns get their usual names, and exist even if empty."""
     table = read_table(path, lambda names: names >= set(required), f"the columns {', '.join(required)}")
     known = [*required, *optional]
+    table = table.replace(r"^'(?=[-+=@])", "", regex=True)  # as `write_table` guards them
     table = table.rename(columns=lambda name: column_key(name) if column_key(name) in known else name)
     table = table.assign(**{name: "" for name in known if name not in table})
     table = table[~table.iloc[:, 0].str.startswith("#") | (table.iloc[:, 1:] != "").any(axis=1)]

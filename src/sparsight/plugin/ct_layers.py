@@ -6,28 +6,27 @@ than the one on show. The true geometry stays beside the data, in ``layer.metada
 
 import weakref
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pint
+from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
-from napari.utils.colormaps import DirectLabelColormap, label_colormap
+from napari.utils.colormaps import DirectLabelColormap
 
-from sparsight.ct.classes import DEFAULT_CLASSES
+from sparsight.ct.classes import DEFAULT_CLASSES, colour_of
 from sparsight.ct.grid import Grid, Source
-from sparsight.ct.region import REGION_CLASSES
-from sparsight.ct.scan import LabelMap, Scan, as_labels
+from sparsight.ct.scan import BRAIN_WINDOW_HU, LabelMap, Scan, as_labels
 from sparsight.errors import InputError, naming
-from sparsight.names import class_key
 
 LayerData = tuple[Any, dict[str, Any], str]
 
 GRID = "sparsight.grid"
 CLASSES = "sparsight.classes"
+MODEL = "sparsight.model"
 _TRANSFORM = ("scale", "translate", "rotate", "shear", "affine")
-BRAIN_WINDOW_HU = (-10, 90)
-COLOURS = {"brain": "#2ca02c", "csf": "#e3242b", "subdural": "#1f77ff", REGION_CLASSES[1]: "#ffd21f"}
 
 _open_grids: "weakref.WeakSet[Grid]" = weakref.WeakSet()
 """Lets a writer, which sees no viewer, find the scan under a layer made with the New Labels button."""
@@ -62,10 +61,32 @@ def labels_layer(labels: LabelMap, name: str) -> LayerData:
     return labels.values, options | {"name": name} | placement(labels.grid), "labels"
 
 
+def onto_open_scan(labels: LabelMap) -> LabelMap:
+    """Labels on the grid of the one open scan whose slices they share, if there is one.
+
+    Slicer crops its labels. Beside a tilted scan, which is shown upright, they would seem to lie elsewhere.
+    """
+
+    def holds(grid: Grid) -> bool:
+        alike = np.allclose(
+            [grid.row_step, grid.column_step], [labels.grid.row_step, labels.grid.column_step], atol=1e-3
+        )
+        heights = labels.grid.heights_mm[labels.values.any(axis=(1, 2))]
+        return alike and bool(len(heights)) and all(np.abs(grid.heights_mm - each).min() < 0.1 for each in heights)
+
+    under = [grid for grid in list(_open_grids) if holds(grid)]
+    exact = [grid for grid in under if grid.coincides(labels.grid)]
+    if len(exact or under) == 1:
+        with suppress(InputError):
+            moved = labels.on((exact or under)[0])
+            if np.count_nonzero(moved.values) == np.count_nonzero(labels.values):
+                return moved
+    return labels
+
+
 def labels_style(classes: Mapping[int, str]) -> dict[str, Any]:
     """The layer arguments that name and colour classes: brain green, CSF red and subdural blue."""
-    colours: dict[int | None, Any] = dict(enumerate(label_colormap(49).map(np.arange(256))))
-    colours |= {value: COLOURS.get(class_key(name), colours[value]) for value, name in classes.items()}
+    colours: dict[int | None, Any] = {value: np.r_[colour_of(value, classes), 255] / 255 for value in range(1, 256)}
     return {
         "colormap": DirectLabelColormap(color_dict=colours | {0: "transparent", None: "white"}),
         "features": {"index": [0, *classes], "class": ["unlabelled", *classes.values()]},
@@ -114,7 +135,7 @@ def _foreign_grid(shape: tuple[int, ...], to_world: np.ndarray, units: Any) -> G
     to_lps[:3] *= unit.m_as("mm") if has_unit else 1
     grid = Grid.from_affine((1, *shape)[-3:], to_lps)
     thickness = grid.thickness_mm if len(shape) == 3 else np.nan
-    return replace(grid, thickness_mm=thickness, source=Source(to_lps, is_layer=True))
+    return replace(grid, thickness_mm=thickness, source=Source(to_lps, is_layer=True, is_oriented=False))
 
 
 def layer_grid(layer: Layer) -> Grid:
@@ -157,10 +178,27 @@ def labels_of(layer: Labels, image: Image | None = None) -> LabelMap:
         return labels if image is None or on_image else labels.on(layer_grid(image))
 
 
-def shown_slice(image: Image, point: Any) -> int:
-    """The index in its scan of the slice that the viewer shows at the world position `point`."""
+def voxel_at(image: Image, point: Any) -> tuple[int, int, int]:
+    """The (slice, row, column) of its scan that an image shows nearest to the world position `point`."""
     index = np.round(image.world_to_data(point)).astype(int).clip(0, np.subtract(image.data.shape, 1))
-    grid = layer_grid(image)
-    numbers = np.broadcast_to(np.arange(grid.shape[0])[:, None, None], grid.shape)
-    in_layer = grid.source.from_held(numbers) if grid.source and grid.source.is_layer else numbers
-    return int(in_layer[(0, *index)[-3:]])
+    z, row, column = (int(each[(0, *index)[-3:]]) for each in _held_indices(layer_grid(image)))
+    return z, row, column
+
+
+def shown_slice(image: Image, point: Any) -> int:
+    return voxel_at(image, point)[0]
+
+
+def go_to_slice(viewer: ViewerModel, image: Image, z: int) -> None:
+    """Move the viewer's sliders to a slice of the image's scan."""
+    slices = _held_indices(layer_grid(image))[0]
+    if len(np.unique(line := slices[tuple(slice(None) if step else 0 for step in slices.strides)])) > 1:
+        index = np.array(image.world_to_data(viewer.dims.point))
+        index[np.flatnonzero(slices.strides)[-1]] = np.flatnonzero(line == z)[0]
+        viewer.dims.set_point(range(viewer.dims.ndim - 3, viewer.dims.ndim), image.data_to_world(index))
+
+
+def _held_indices(grid: Grid) -> list[np.ndarray]:
+    """For each voxel in a layer's own order, its slice, its row and its column. These take no memory."""
+    indices = [np.broadcast_to(each, grid.shape) for each in np.indices(grid.shape, sparse=True)]
+    return [grid.source.from_held(each) for each in indices] if grid.source and grid.source.is_layer else indices

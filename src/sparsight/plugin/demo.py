@@ -18,10 +18,12 @@ from sparsight.workflows.slide_training import cohort_cases, train
 
 PLUGIN = "napari-sparsight"
 TABS = {
+    "CT: Study": "Study",
     "CT: Candidate region": "Region",
     "CT: Distance transform": "Distance",
     "CT: Train": "Train",
     "CT: Segment": "Segment",
+    "CT: Sparse code": "Code",
     "Slides: Cells": "Cells",
     "Slides: Classifier": "Slides",
 }

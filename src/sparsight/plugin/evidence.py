@@ -1,35 +1,47 @@
-"""Showing how each cell bore on a slide's class. No Qt."""
-
-from dataclasses import replace
+"""Showing how each cell bore on a slide's class, and what was left out. No Qt."""
 
 import numpy as np
-import pandas as pd
-from napari.layers import Points
-from napari.utils.colormaps import Colormap, label_colormap
+from napari.components import ViewerModel
+from napari.layers import Image, Labels, Points
+from napari.utils.colormaps import DirectLabelColormap, label_colormap
 
-from sparsight.slides.cells import Cells
+from sparsight.plugin.ct_layers import placement_of
+from sparsight.plugin.derived import LEFT_OUT, assign
+from sparsight.slides.evidence import weight_colours
+from sparsight.slides.marks import ARTEFACTS, BLUR, FOLD, PEN
 from sparsight.slides.model import Verdict
+from sparsight.slides.tissue import MAP_UM
 
 BY_CODE, BY_WEIGHT = "hash code", "weight in the decision"
-_AGAINST_AND_FOR = Colormap(["#0050ff", "#ffffff", "#ff1e00"])
-
-
-def with_evidence(cells: Cells, verdict: Verdict) -> Cells:
-    """The cells with the features ``code`` and ``weight``."""
-    features = pd.DataFrame(cells.features, index=range(len(cells)))
-    return replace(
-        cells, features=features.assign(code=verdict.codes, weight=verdict.code_weights[verdict.codes]), regions=()
-    )
+_ARTEFACT_COLOURS = {PEN: "yellow", FOLD: "orange", BLUR: "cyan", 0: "transparent", None: "white"}
 
 
 def code_colours(verdict: Verdict, by: str) -> np.ndarray:
     """An RGBA row for each code: its own colour, or from blue to red by its cells' weight."""
-    count = len(verdict.histogram)
+    count, weights = len(verdict.histogram), verdict.code_weights
     if by == BY_CODE:
         return label_colormap(min(count, 64)).map(np.arange(1, count + 1))
-    weights = verdict.code_weights
-    return _AGAINST_AND_FOR.map(0.5 + weights / (2 * np.abs(weights).max() + 1e-30))
+    return np.column_stack([weight_colours(weights, np.abs(weights).max()), np.ones(count)])
 
 
 def colour_cells(points: Points, colours: np.ndarray) -> None:
     points.face_color = colours[points.features["code"].to_numpy(int)]
+
+
+def show_left_out(viewer: ViewerModel, image: Image, artefacts: np.ndarray, mpp: float) -> None:
+    """Shade the pen marks, folds and blur on a slide whose pixels are taken to be `mpp` wide."""
+    step = MAP_UM / mpp
+    placement = placement_of(image) | {
+        "scale": image.scale * step,
+        "translate": image.translate + image.scale * (step - 1) / 2,
+    }
+    layer = Labels(
+        artefacts,
+        name=f"{image.name} left out",
+        colormap=DirectLabelColormap(color_dict=_ARTEFACT_COLOURS),
+        features={"index": [0, *ARTEFACTS], "reason": ["used", *ARTEFACTS.values()]},
+        opacity=0.5,
+        **placement,
+    )
+    assign(viewer, layer, image, LEFT_OUT)
+    viewer.add_layer(layer)

@@ -15,11 +15,12 @@ from napari.layers import Image, Layer
 from sparsight.ct.scan import LabelMap, Scan, as_labels
 from sparsight.io.cells import read_cells
 from sparsight.io.files import PathLike, extension, stem
-from sparsight.io.scans import read_image
+from sparsight.io.scans import read_images
 from sparsight.io.slides import dicom_slide_file, read_slide
-from sparsight.plugin.ct_layers import LayerData, labels_layer, placement_of, scan_layer
-from sparsight.plugin.derived import CELLS, REGIONS, claim, show_cells
+from sparsight.plugin.ct_layers import LayerData, labels_layer, onto_open_scan, placement_of, scan_layer
+from sparsight.plugin.derived import CELLS, REGIONS, claim
 from sparsight.plugin.slide_layers import cell_layers, is_slide, slide_layer, slide_of
+from sparsight.plugin.slide_results import show_cells
 
 MOST_CLASSES = 20
 """A stack with no value above this and none below 0 is labels: a scan has bone."""
@@ -27,19 +28,26 @@ MOST_CLASSES = 20
 _SERIES = "sparsight.series"
 
 
-def scan_layer_data(path: PathLike, series: str | None = None) -> LayerData:
-    """A scan or its labels, from a file or a DICOM folder."""
-    image = read_image(path, series)
+def scan_layer_data(path: PathLike, series: str | None = None) -> list[LayerData]:
+    """A scan or its labels, from a file or a DICOM folder. Segments that overlap get a layer each."""
+    return [_stack_layer(image, stem(path)) for image in read_images(path, series)]
+
+
+def _stack_layer(image: Scan | LabelMap, name: str) -> LayerData:
     if isinstance(image, Scan) and image.hu.min() >= 0 and image.hu.max() <= MOST_CLASSES and not (image.hu % 1).any():
         image = LabelMap(as_labels(image.hu), image.grid)
-    if isinstance(image, Scan):
-        return scan_layer(image, stem(path))
-    return labels_layer(image, stem(path))
+    return scan_layer(image, name) if isinstance(image, Scan) else labels_layer(onto_open_scan(image), name)
 
 
 def open_scan(viewer: ViewerModel, path: PathLike, series: str | None = None) -> Layer:
     """Add a scan or its labels to the viewer. `series` is a DICOM series' number or UID."""
-    return add_layer_data(viewer, scan_layer_data(path, series))
+    return add_layers(viewer, scan_layer_data(path, series))
+
+
+def add_layers(viewer: ViewerModel, layers: list[LayerData]) -> Layer:
+    """Add them all, and return the first."""
+    added = [add_layer_data(viewer, each) for each in layers]
+    return added[0]
 
 
 def add_layer_data(viewer: ViewerModel, layer_data: LayerData) -> Layer:
@@ -53,7 +61,7 @@ def get_scan_reader(path: str | list[str]) -> Callable[[str | list[str]], list[A
 
 def _read_scans(path: str | list[str]) -> list[Any]:
     paths = _listed(path)
-    layers: list[LayerData] = [scan_layer_data(each) for each in paths if extension(each) != ".dcm"]
+    layers = [layer for each in paths if extension(each) != ".dcm" for layer in scan_layer_data(each)]
     viewer = napari.current_viewer()
     shown = {layer.metadata.get(_SERIES) for layer in viewer.layers} if viewer else set()
     for each in paths:
@@ -68,12 +76,14 @@ def _series_of(file: Path, shown: set[Any]) -> list[LayerData]:
 
     if dicom_slide_file(file):
         return [slide_layer_data(file)]
-    own = find_series(file)[0]
+    if not (found := find_series(file)):
+        return scan_layer_data(file)  # a DICOM SEG, or else the reason
+    own = found[0]
     path = file if len(own.frames) > 1 or not own.uid else file.parent
     if (path, own.uid) in shown:
         return []
     shown.add((path, own.uid))
-    layer = scan_layer_data(path, own.uid or None)
+    (layer,) = scan_layer_data(path, own.uid or None)
     layer[1]["metadata"][_SERIES] = path, own.uid
     return [layer]
 

@@ -12,7 +12,7 @@ from sparsight.workflows.samples import CT_SAMPLE, CT_SAMPLE_LABELS, SLIDE_SAMPL
 
 def infant_ct() -> list[LayerData]:
     """A simulated scan, and its true labels hidden."""
-    scan, truth = (scan_layer_data(sample_path(name)) for name in (CT_SAMPLE, CT_SAMPLE_LABELS))
+    scan, truth = (scan_layer_data(sample_path(name))[0] for name in (CT_SAMPLE, CT_SAMPLE_LABELS))
     truth[1]["visible"] = False
     return [scan, truth]
 

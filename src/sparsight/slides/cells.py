@@ -9,6 +9,7 @@ import pandas as pd
 import shapely
 
 from sparsight.errors import InputError
+from sparsight.names import class_key
 from sparsight.slides.slide import Slide
 
 DETECTED = "detected"
@@ -51,6 +52,10 @@ class Outlines:
 
     def centres(self) -> np.ndarray:
         """Each polygon's centre of area, or the mean of its vertices if it has no area."""
+        parts = np.array_split(np.arange(len(self.starts) - 1), len(self.starts) // 10_000 + 1)  # to spare memory
+        return np.vstack([self.take(part)._centres() for part in parts])
+
+    def _centres(self) -> np.ndarray:
         lengths = np.diff(self.starts)
         cell = np.repeat(np.arange(len(lengths)), lengths)
         means = np.array([np.bincount(cell, axis, len(lengths)) for axis in self.vertices.T]).T / lengths[:, None]
@@ -106,6 +111,15 @@ class Cells:
     def source(self) -> str:
         """`DETECTED` by Sparsight, or `SUPPLIED` by another program."""
         return DETECTED if DETECTION_SCORE in self.features else SUPPLIED
+
+    def of_classes(self, names: Sequence[str]) -> np.ndarray:
+        """Which cells have one of these classes. As in QuPath, "Tumor: Positive" is a kind of "Tumor"."""
+        if "class" not in self.features and len(self):
+            raise InputError(f"its cells have no classes, so {', '.join(names)} cannot be chosen among them")
+        own, keys = self.features.get("class", pd.Series()).fillna(""), [class_key(name) for name in names]
+        return own.isin(
+            [each for each in own.unique() if {class_key(str(each)), class_key(str(each).split(":")[0])} & {*keys}]
+        ).to_numpy()
 
     def take(self, rows: np.ndarray) -> Self:
         """Some of the cells, by index."""

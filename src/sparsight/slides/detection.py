@@ -12,13 +12,14 @@ import shapely
 from scipy import ndimage as ndi
 from scipy.spatial import KDTree
 
+from sparsight.cluster import task_stream
 from sparsight.filters import smooth
 from sparsight.progress import Progress, silent
 from sparsight.settings import Settings, setting
 from sparsight.slides.cells import DETECTION_SCORE, Cells, Outlines
 from sparsight.slides.nucleus_network import nucleus_maps, stain_range, standardised
 from sparsight.slides.tissue import Tissue, haematoxylin, optical_density
-from sparsight.threads import thread_map
+from sparsight.threads import collected
 
 NUCLEUS_UM = 6.5
 NUCLEUS_PX = 10
@@ -71,7 +72,8 @@ def detect_cells(
         return found[own & tissue.covers(found[:, 0], found[:, 1], pixel_um)]
 
     corners = [(top, left) for top in range(0, rows, tile) for left in range(0, columns, tile) if wanted(top, left)]
-    found = np.vstack([np.zeros((0, 3 + RAYS), np.float32), *thread_map(detect_tile, corners, progress, "Detecting")])
+    by_tile = collected(task_stream(detect_tile, corners), len(corners), progress, "Detecting")
+    found = np.vstack([np.zeros((0, 3 + RAYS), np.float32), *by_tile])
     cells = _as_cells(found[np.lexsort((found[:, 1], found[:, 0]))], scale, pixel_um)
     return cells if area is None else cells.within(area)
 

@@ -1,13 +1,15 @@
 """A pixel size for a slide that has none, from the size of its nuclei."""
 
+import itertools
+
 import numpy as np
-from scipy import ndimage as ndi
 
 from sparsight.filters import smooth
 from sparsight.slides.slide import Slide
 from sparsight.slides.tissue import Tissue, haematoxylin
 
-SIGMAS_PX = 1.1 * 2 ** (np.arange(13) / 3)
+OCTAVES = 4
+SIGMAS_PX = 1.1 * 2 ** (np.arange(3 * OCTAVES + 3) / 3)
 BLOB_UM = 1.8
 """The scale at which a usual nucleus responds most."""
 
@@ -28,11 +30,21 @@ def estimate_mpp(slide: Slide) -> float:
 
 
 def _blobs(stain: np.ndarray) -> np.ndarray:
-    """The scale and strength of each peak in scale space."""
-    responses = -np.diff([smooth(stain, float(sigma)) for sigma in SIGMAS_PX], axis=0)
-    is_peak = (responses == ndi.maximum_filter(responses, 3)) & (responses > 0.005)
-    is_peak[[0, -1]] = False
-    return np.array([SIGMAS_PX[np.nonzero(is_peak)[0]], responses[is_peak]])
+    """The scale and strength of each peak in scale space. Each octave is searched at half the last one's size."""
+    found = []
+    for octave in range(OCTAVES):
+        responses = -np.diff([smooth(stain, float(sigma)) for sigma in SIGMAS_PX[:6]], axis=0)
+        peaks = (
+            np.argwhere(
+                responses[1:-1, 1:-1, 1:-1] > np.maximum(responses[:-2], responses[2:]).clip(0.005)[:, 1:-1, 1:-1]
+            )
+            + 1
+        )
+        for shift in itertools.product((0, -1, 1), repeat=3):
+            peaks = peaks[responses[tuple(peaks.T)] >= responses[tuple((peaks + shift).T)]]
+        found.append([SIGMAS_PX[peaks[:, 0] + 3 * octave], responses[tuple(peaks.T)]])
+        stain = smooth(stain, 0.7)[::2, ::2]
+    return np.hstack(found)
 
 
 def rounded_mpp(mpp: float) -> float:

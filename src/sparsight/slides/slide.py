@@ -38,11 +38,17 @@ class Slide:
         µm a pixel at full resolution.
     bounds_origin : (x, y)
         The corner of the scanned area, from which QuPath counts.
+    reopen : callable, optional
+        Opens the slide's file again at a pixel size, which is how it travels to another process.
     """
 
     levels: tuple[Level, ...]
     mpp: float | None = None
     bounds_origin: tuple[int, int] = (0, 0)
+    reopen: Callable[[float | None], "Slide"] | None = None
+
+    def __reduce__(self) -> tuple[Callable[..., "Slide"], tuple[object, ...]]:
+        return (self.reopen, (self.mpp,)) if self.reopen else (Slide, (self.levels, self.mpp, self.bounds_origin))
 
     @classmethod
     def from_array(cls, rgb: np.ndarray, mpp: float | None = None) -> "Slide":
@@ -86,6 +92,8 @@ class Slide:
         rgb = level.read(first_row, first_column, last_row - first_row, last_column - first_column)
         if step != 1:
             right, bottom = min(x1 * step, last_column) - first_column, min(y1 * step, last_row) - first_row
-            box = x0 * step - first_column, y0 * step - first_row, right, bottom
-            rgb = np.asarray(Image.fromarray(rgb).resize((x1 - x0, y1 - y0), Image.Resampling.BICUBIC, box))
+            # Pillow would order its two passes by the box's shape, and so round one pixel in two ways.
+            bicubic, across = Image.Resampling.BICUBIC, (x0 * step - first_column, 0, right, len(rgb))
+            narrow = Image.fromarray(rgb).resize((x1 - x0, len(rgb)), bicubic, across)
+            rgb = np.asarray(narrow.resize((x1 - x0, y1 - y0), bicubic, (0, y0 * step - first_row, x1 - x0, bottom)))
         return np.pad(rgb, ((y0 - top, top + height - y1), (x0 - left, left + width - x1), (0, 0)), mode="symmetric")

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage as ndi
 
 from sparsight.filters import smooth
+from sparsight.slides.marks import find_marks
 from sparsight.slides.slide import Slide
 from sparsight.threads import thread_map
 
@@ -31,6 +32,13 @@ def haematoxylin(density: np.ndarray) -> np.ndarray:
     return density[0] - 0.2 * density[1]
 
 
+def square_counts(mask: np.ndarray, side: float) -> np.ndarray:
+    """How many pixels of a map are true in each square of `side` pixels."""
+    rows, columns = ((each // side).astype(int) for each in np.nonzero(mask))
+    down, across = (int(size // side) + 1 for size in mask.shape)
+    return np.bincount(rows * across + columns, minlength=down * across).reshape(down, across)
+
+
 @dataclass(frozen=True, eq=False)
 class Tissue:
     """A slide at a known or assumed pixel size, and what is measured on it once for all its tiles."""
@@ -39,8 +47,8 @@ class Tissue:
     mpp: float
 
     @cached_property
-    def map(self) -> np.ndarray:
-        """True on and around tissue, at `MAP_UM`. Glass is pale, and dust and shadows are grey."""
+    def overview(self) -> np.ndarray:
+        """The whole slide as RGB at `MAP_UM`."""
         scale = min(MAP_UM / self.mpp, self.slide.width, self.slide.height)
         rows, columns = self.slide.shape_at(scale)
         side = max(8, int(2048 * self.slide.level_for(scale).downsample / scale))
@@ -49,26 +57,47 @@ class Tissue:
             sizes = [(left, min(side, rows - top), min(side, columns - left)) for left in range(0, columns, side)]
             return np.hstack([self.slide.region(top, left, height, width, scale) for left, height, width in sizes])
 
-        rgb = np.vstack(thread_map(band, range(0, rows, side)))
-        stained = (rgb.min(axis=-1) < 232) & (np.ptp(rgb, axis=-1) >= 8)
-        return ndi.binary_dilation(stained, np.ones((3, 3)), iterations=MARGIN)
+        return np.vstack(thread_map(band, range(0, rows, side)))
+
+    @cached_property
+    def _stained(self) -> np.ndarray:
+        """Glass is pale, and dust and shadows are grey."""
+        red, green, blue = np.moveaxis(self.overview, -1, 0)
+        least, most = np.minimum(np.minimum(red, green), blue), np.maximum(np.maximum(red, green), blue)
+        return (least < 232) & (most - least >= 8)
+
+    @cached_property
+    def map(self) -> np.ndarray:
+        """True on and around tissue, at `MAP_UM`."""
+        return ndi.binary_dilation(self._stained, np.ones((3, 3)), iterations=MARGIN)
+
+    @cached_property
+    def marks(self) -> np.ndarray:
+        """Pen marks and folds, at `MAP_UM`."""
+        return find_marks(self.overview, optical_density(self.overview), self._stained)
 
     def covers(self, y: np.ndarray, x: np.ndarray, pixel_um: float) -> np.ndarray:
         """Whether there is tissue at rows and columns of the slide at `pixel_um`."""
+        return self.look_up(self.map, y, x, pixel_um)
+
+    @staticmethod
+    def look_up(values: np.ndarray, y: np.ndarray, x: np.ndarray, pixel_um: float) -> np.ndarray:
+        """A map at `MAP_UM`, at rows and columns of the slide at `pixel_um`."""
         rows, columns = ((each * pixel_um / MAP_UM).astype(int) for each in (y, x))
-        return self.map[rows.clip(0, len(self.map) - 1), columns.clip(0, self.map.shape[1] - 1)]
+        return values[rows.clip(0, len(values) - 1), columns.clip(0, values.shape[1] - 1)]
 
     def patches(self, pixel_um: float, size: int, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Up to `count` patches spread over the tissue, as optical density and where they have tissue."""
+        """Up to `count` patches spread over the unmarked tissue, as optical density and where they have tissue."""
         scale = pixel_um / self.mpp
         rows, columns = self.slide.shape_at(scale)
-        corners, amounts = np.unique(np.argwhere(self.map) * MAP_UM // pixel_um // size, axis=0, return_counts=True)
-        corners = corners[amounts >= 0.5 * amounts.max(initial=0)].astype(int) * size
+        clean = self.map & (self.marks == 0)
+        amounts = square_counts(clean, size * pixel_um / MAP_UM)
+        corners = np.argwhere(amounts >= max(1, 0.5 * amounts.max())) * size
         patches = []
         for top, left in corners[np.linspace(0, len(corners) - 1, min(count, len(corners))).astype(int)].tolist():
             y, x = np.ogrid[top : min(top + size, rows), left : min(left + size, columns)]
             rgb = self.slide.region(top, left, y.size, x.size, scale)
-            patches.append((optical_density(rgb), self.covers(y, x, pixel_um)))
+            patches.append((optical_density(rgb), self.look_up(clean, y, x, pixel_um)))
         return patches
 
     @cached_property

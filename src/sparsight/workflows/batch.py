@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from sparsight.cluster import is_on_cluster, task_slots, task_stream
 from sparsight.errors import InputError, naming
 from sparsight.io.files import PathLike, extension, stem
 from sparsight.io.tables import TABLES, beside, read_cohort
 from sparsight.progress import Progress
-from sparsight.threads import Item, Result, thread_count, thread_map
+from sparsight.threads import Item, Result, collected
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Input:
         Its path as the user wrote it.
     row : mapping
         The other columns of its row, if it came from `line` of the cohort table `table`.
+    name : str
+        The name of its results, if that is not to come from its path.
     """
 
     given: str
@@ -32,6 +35,7 @@ class Input:
     row: Mapping[str, str] = field(default_factory=dict)
     table: Path = Path()
     line: int = 0
+    name: str = ""
 
     def file(self, column: str) -> Path | None:
         """The path in another column of the row, if there is one."""
@@ -66,7 +70,7 @@ def gather_inputs(paths: Iterable[PathLike], optional: Iterable[str] = ()) -> li
 
 def result_names(inputs: Sequence[Input]) -> list[str]:
     """Each input's name without its extension. Equal names get their folders in front, or a number."""
-    names = [stem(each.path) for each in inputs]
+    names = [Path(each.name).name or stem(each.path) for each in inputs]
     folders = [each.path.absolute().parent.parts[1:] for each in inputs]
     for up in (1, 2, 3):
         homes = defaultdict(set)
@@ -86,7 +90,9 @@ def result_names(inputs: Sequence[Input]) -> list[str]:
     return names
 
 
-def run_each(job: Callable[[Input, str], dict[str, Any]], inputs: Sequence[Input], progress: Progress) -> Outcome:
+def run_each(
+    job: Callable[[Input, str], dict[str, Any]], inputs: Sequence[Input], progress: Progress, tiled: bool = False
+) -> Outcome:
     """Call ``job(input, result_name)`` for its result columns. The cohort's own columns follow them."""
 
     def attempt(named: tuple[Input, str]) -> dict[str, Any] | InputError:
@@ -95,20 +101,25 @@ def run_each(job: Callable[[Input, str], dict[str, Any]], inputs: Sequence[Input
             with naming(each.path):
                 result = {"image": each.given, **job(each, name)}
         except InputError as error:
-            return error
+            return InputError(str(error))
+        except (ArithmeticError, LookupError, MemoryError, OSError, ValueError) as error:
+            return InputError(f"{each.path}: failed unexpectedly ({error!r})")
         return result | {column: value for column, value in each.row.items() if column not in result and value}
 
-    results = spread_over(attempt, list(zip(inputs, result_names(inputs), strict=True)), progress, "Working")
+    if is_on_cluster():  # workers have working folders of their own
+        inputs = [replace(each, path=each.path.absolute(), table=each.table.absolute()) for each in inputs]
+    results = spread_over(attempt, list(zip(inputs, result_names(inputs), strict=True)), progress, "Working", tiled)
     errors = [result for result in results if isinstance(result, InputError)]
     return Outcome(pd.DataFrame([result for result in results if isinstance(result, dict)]), errors)
 
 
-def spread_over(job: Callable[[Item], Result], items: Sequence[Item], progress: Progress, message: str) -> list[Result]:
-    """Run a job on each of many scans or slides, a whole one to a thread. With few, each has all the threads."""
-    if len(items) >= 2 * thread_count():
-        return thread_map(job, items, progress, message)
-    results = []
-    for done, item in enumerate(items):
-        progress(done / len(items), message)
-        results.append(job(item))
-    return results
+def spread_over(
+    job: Callable[[Item], Result], items: Sequence[Item], progress: Progress, message: str, tiled: bool = False
+) -> list[Result]:
+    """Run a job on each of many scans or slides, a whole one to a task.
+
+    With few, each in turn has all the threads or, if the job is `tiled`, all of a cluster.
+    """
+    if len(items) >= 2 * task_slots() or (is_on_cluster() and not tiled):
+        return collected(task_stream(job, items), len(items), progress, message)
+    return collected((job(item) for item in items), len(items), progress, message)

@@ -11,11 +11,11 @@ from typing import Any
 import pandas as pd
 
 from sparsight.errors import InputError
-from sparsight.evaluation.page import comparison_page
 from sparsight.io.files import PathLike, reading, writing
 from sparsight.io.models import Model, save_model
 from sparsight.io.tables import write_table
 from sparsight.progress import Progress, stage
+from sparsight.reports.comparison import write_comparison
 from sparsight.settings import Settings
 
 
@@ -120,6 +120,5 @@ def run_comparison(
             codes.setdefault(run.method, record["codes"])
     results = pd.concat(tables, ignore_index=True).dropna(subset="score")
     write_table(Path(out, "results.csv"), results)
-    with writing(Path(out, "figures.html")) as temporary:
-        temporary.write_text(comparison_page(results, headline, description, codes), encoding="utf-8")
+    write_comparison(Path(out, "figures.html"), results, headline, description, codes)
     return results

@@ -110,12 +110,12 @@ def compare(
 
 def _pixel_codes(model: CtModel, case: Case) -> dict[str, Any]:
     """The sparse code of the middle pixel of each class on the slice that has most of it (Fig. 14)."""
-    sparse_code = getattr(model.segmenter, "sparse_code", None)
+    sparse_codes = getattr(model.segmenter, "sparse_codes", None)
     head, codes = Head(case.scan, case.region, model.segmenter.settings.pixel_mm), {}
-    labels = case.working_labels(head) if sparse_code else {}
+    labels = case.working_labels(head) if sparse_codes else {}
     for value, name in model.classes.items():
         z = max(labels, key=lambda z: np.count_nonzero(labels[z] == value), default=None)
-        if sparse_code and z is not None and len(pixels := np.flatnonzero(labels[z] == value)):
-            code, atom_classes = sparse_code(head, z, pixels[len(pixels) // 2])
-            codes[name] = {"code": code.round(4).tolist(), "atom_classes": atom_classes.tolist()}
+        if sparse_codes and z is not None and len(pixels := np.flatnonzero(labels[z] == value)):
+            code, coder = sparse_codes(head, z, pixels[[len(pixels) // 2]])
+            codes[name] = {"code": code[0].round(4).tolist(), "atom_classes": coder.atom_classes.tolist()}
     return codes

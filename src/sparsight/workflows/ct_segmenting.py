@@ -1,13 +1,18 @@
 """Masks, labels and volumes for scans in files."""
 
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from sparsight.ct.labelling import segment
+from sparsight.ct.checks import reasons_to_check
+from sparsight.ct.labelling import segment_with_doubt
+from sparsight.ct.measures import column_name, measures
 from sparsight.ct.model import CtModel
 from sparsight.ct.region import REGION_CLASSES, RegionSettings, candidate_region
 from sparsight.ct.scan import LabelMap, Scan
@@ -17,10 +22,11 @@ from sparsight.io.files import PathLike, extension, refuse_to_replace
 from sparsight.io.models import model_hash
 from sparsight.io.scans import read_labels, read_scan, write_labels
 from sparsight.io.tables import TABLES, read_cohort, write_table
-from sparsight.names import class_key
 from sparsight.progress import Progress, silent
 from sparsight.workflows.batch import Input, Outcome, gather_inputs, run_each
-from sparsight.workflows.ct_training import CT_COLUMNS, labelled_inputs, load_scan_and_region
+from sparsight.workflows.ct_training import CT_COLUMNS, given_region, labelled_inputs
+
+FORMATS = {"nii.gz": ".nii.gz", "seg.nrrd": ".seg.nrrd", "dicom-seg": ".dcm"}
 
 
 def write_mask(
@@ -35,52 +41,98 @@ def write_mask(
 
 
 def volume_columns(labels: LabelMap) -> dict[str, Any]:
-    """A class's volume as ``<class>_ml``, and ``partial`` if the head is not all there."""
-    volumes = {f"{class_key(name).replace(' ', '_')}_ml": round(ml, 3) for name, ml in class_volumes(labels).items()}
-    return volumes | {"partial": is_partial(labels.values, labels.grid)}
+    """A class's volume as ``<class>_ml``, the other `measures`, and ``partial`` if the head is not all there."""
+    columns = {f"{column_name(name)}_ml": ml for name, ml in class_volumes(labels).items()}
+    if "brain_ml" in columns and "csf_ml" in columns:
+        columns["brain_to_csf"] = columns["brain_ml"] / (columns["csf_ml"] or np.nan)
+    columns = columns | measures(labels) | columns  # a class that is named ventricles stands
+    rounded = {name: round(value, 1 if name.endswith("_mm") else 3) for name, value in columns.items()}
+    return rounded | {"partial": is_partial(labels.values, labels.grid)}
 
 
-def segment_files(
-    images: Iterable[PathLike],
+def segment_files(images: Iterable[PathLike], model: CtModel, out: PathLike, **options: Any) -> Outcome:
+    """As `segment_inputs`, for scans, DICOM folders and cohort tables."""
+    images = list(images)
+    refuse_to_replace(Path(out, "volumes.csv"), images)
+    return segment_inputs(gather_inputs(images, CT_COLUMNS), model, out, **options)
+
+
+def segment_inputs(
+    inputs: Sequence[Input],
     model: CtModel,
     out: PathLike,
     *,
     series: str | None = None,
+    file_format: str = "nii.gz",
+    report: bool = False,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Outcome:
-    """Write ``NAME_labels.nii.gz`` for each scan, and ``volumes.csv``, into the folder `out`.
+    """Write ``NAME_labels`` for each scan, ``volumes.csv`` and perhaps ``report.html`` into the folder `out`.
 
-    Labels that were edited, or that belong to another scan, are replaced only with `overwrite`.
+    Labels that this model has made already are not made again. Those that were corrected, or that belong
+    to another scan, are replaced only with `overwrite`.
     """
-    name_of_model = model_hash(model)
+    if file_format not in FORMATS:
+        raise InputError(f"there is no format {file_format!r}; choose from {', '.join(FORMATS)}")
+    name_of_model, folder = model_hash(model), Path(out).absolute()
 
     def segment_one(each: Input, name: str) -> dict[str, Any]:
-        scan, region = load_scan_and_region(each, series)
-        path = Path(out, f"{name}_labels.nii.gz")
-        if path.exists() and not overwrite and not _is_untouched_result(path, scan):
-            raise InputError(f"{path} was edited or is another scan's: choose another folder, or --overwrite")
-        labels = segment(model.segmenter, scan, region)
-        write_labels(path, replace(labels, seal=labels.seal_for(scan)))
-        return volume_columns(labels) | {"model": name_of_model, "result": f"./{path.name}"}
+        scan, path = (
+            read_scan(each.path, each.row.get("series") or series),
+            folder / f"{name}_labels{FORMATS[file_format]}",
+        )
+        region = given_region(each, scan)
+        recipe = [name_of_model, version("napari-sparsight"), None if region is None else zlib.crc32(region.tobytes())]
+        labels = None if overwrite else _earlier_labels(path, scan, recipe)
+        if labels is None:
+            labels = _new_labels(model, scan, region, recipe)
+            write_labels(path, labels)
+        made = labels.provenance
+        facts = {"check": "; ".join(made.get("check", [])), "corrected": made.get("labels") != labels.checksum}
+        row = volume_columns(labels) | facts | {"model": made.get("recipe", [""])[0], "result": f"./{path.name}"}
+        if report:
+            from sparsight.reports.ct import overlay
 
-    outcome = run_each(segment_one, gather_inputs(images, CT_COLUMNS), progress)
+            row["overlay"] = overlay(scan, labels)
+        return row
+
+    outcome = run_each(segment_one, inputs, progress)
     if not outcome.table.empty:
-        _add_to_volumes(Path(out, "volumes.csv"), outcome.table)
+        overlays = outcome.table.pop("overlay") if report else []
+        _add_to_volumes(folder / "volumes.csv", outcome.table)
+        if report:
+            from sparsight.reports.ct import write_ct_report
+
+            write_ct_report(folder / "report.html", outcome.table, list(overlays), outcome.errors, model)
     return outcome
 
 
-def _is_untouched_result(path: Path, scan: Scan) -> bool:
+def _new_labels(model: CtModel, scan: Scan, region: np.ndarray | None, recipe: list[Any]) -> LabelMap:
+    labels, doubt = segment_with_doubt(model.segmenter, scan, candidate_region(scan) if region is None else region)
+    made = {"scan": scan.checksum, "labels": labels.checksum, "recipe": recipe}
+    return replace(labels, provenance=made | {"check": reasons_to_check(doubt, model.experience)})
+
+
+def _earlier_labels(path: Path, scan: Scan, recipe: list[Any]) -> LabelMap | None:
+    """The labels at `path` if they are to be kept: because they were corrected, or would come out the same."""
+    if not path.exists():
+        return None
     labels = read_labels(path)
-    return labels.seal == labels.seal_for(scan)
+    if labels.provenance.get("scan") != scan.checksum:
+        raise InputError(f"{path} was edited or is another scan's: choose another folder, or --overwrite")
+    if labels.provenance.get("labels") != labels.checksum:
+        return labels.on(scan.grid)
+    return labels if labels.provenance.get("recipe") == recipe and labels.grid.coincides(scan.grid) else None
 
 
 def _add_to_volumes(path: Path, table: pd.DataFrame) -> None:
     """Keep the rows of earlier runs whose labels are still in the folder."""
     if path.exists():
         earlier = read_cohort(path, ["image"], ["result"])
-        kept = [name not in set(table["result"]) and (path.parent / name).is_file() for name in earlier["result"]]
-        table = pd.concat([earlier[kept], table]) if any(kept) else table
+        redone = earlier["result"].isin(table["result"])
+        kept = ~redone & earlier["result"].map(lambda name: (path.parent / name).is_file())
+        table = pd.concat([earlier[kept], table]) if kept.any() else table
     write_table(path, table)
 
 

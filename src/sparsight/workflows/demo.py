@@ -9,7 +9,8 @@ from sparsight.progress import Progress, silent, stage
 from sparsight.workflows.ct_segmenting import segment_files
 from sparsight.workflows.ct_training import train_on_cohort
 from sparsight.workflows.samples import CT_SAMPLE, DEMO_TILES, SLIDE_SAMPLE, sample_path, write_phantoms, write_tiles
-from sparsight.workflows.slide_classifying import classify_files, detect_files
+from sparsight.workflows.slide_classifying import classify_files
+from sparsight.workflows.slide_detecting import detect_files
 from sparsight.workflows.slide_training import cohort_cases, train
 
 

@@ -13,7 +13,7 @@ from sparsight.io.cells import JSON, read_cells
 from sparsight.io.cells_table import position_column
 from sparsight.io.files import PathLike, extension
 from sparsight.io.models import load_model, model_hash, model_kind
-from sparsight.io.scans import NIFTI, NRRD, read_image
+from sparsight.io.scans import NIFTI, NRRD, read_images
 from sparsight.io.slides import SLIDES, dicom_slide_file, read_slide
 from sparsight.io.tables import TABLES, column_key, read_cohort, read_table
 
@@ -34,7 +34,7 @@ def describe(path: PathLike, series: str | None = None) -> dict[str, Any]:
 
 def _table(path: PathLike) -> dict[str, Any]:
     needs = "an image column, or the positions of cells"
-    columns = read_table(path, lambda names: "image" in names or bool(position_column(names)), needs).columns
+    columns = read_table(path, lambda names: "image" in names or bool(position_column(names)), needs, bool).columns
     if position_column(set(map(column_key, columns))):
         return _cells(path)
     return {"kind": "cohort", "rows": len(read_cohort(path, ["image"])), "columns": list(columns)}
@@ -65,7 +65,7 @@ def _slide_or_label_image(path: PathLike) -> dict[str, Any]:
 
 
 def _stack(path: PathLike, series: str | None) -> dict[str, Any]:
-    image = read_image(path, series)
+    image, *layers = read_images(path, series)
     grid = image.grid
     facts = {
         **dict(zip(("slices", "rows", "columns"), grid.shape, strict=True)),
@@ -74,8 +74,10 @@ def _stack(path: PathLike, series: str | None) -> dict[str, Any]:
         "tilt_degrees": round(grid.tilt_degrees, 1),
     }
     if isinstance(image, LabelMap):
-        volumes = {name: None if np.isnan(ml) else round(ml, 3) for name, ml in class_volumes(image).items()}
-        return {"kind": "labels", **facts, "volumes_ml": volumes}
+        by_layer = [class_volumes(each) for each in (image, *layers) if isinstance(each, LabelMap)]
+        totals = {name: sum(each[name] for each in by_layer) for name in by_layer[0]}
+        volumes = {name: None if np.isnan(ml) else round(ml, 3) for name, ml in totals.items()}
+        return {"kind": "labels", **facts, "layers": len(by_layer), "volumes_ml": volumes}
     return {"kind": "scan", **facts, "range_hu": [float(image.hu.min()), float(image.hu.max())]}
 
 
@@ -85,6 +87,8 @@ def _model(path: PathLike) -> dict[str, Any]:
 
     model: Any = load_model(path, CtModel) if model_kind(path) == CtModel.KIND else load_model(path, SlideModel)
     facts = {field.name: getattr(model, field.name) for field in dataclasses.fields(model)}
+    if "experience" in facts:
+        facts["experience"] = dataclasses.asdict(facts["experience"])
     learner = facts.pop("segmenter", None) or facts.pop("classifier")
     facts |= {"classes": model.classes, "settings": dataclasses.asdict(learner.settings)}
     return {"kind": "model", "type": model.KIND, "hash": model_hash(model), **facts}

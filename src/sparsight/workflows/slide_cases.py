@@ -1,36 +1,26 @@
-"""One slide on its way to descriptors, with each costly step cached by content and settings."""
+"""Slides, and what the user has said about each."""
 
-import functools
-import hashlib
-from collections.abc import Callable
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import shapely
 
-from sparsight.cache import cached
 from sparsight.errors import InputError, naming
-from sparsight.io.cells import read_cells
-from sparsight.io.files import PathLike, extension, reading
+from sparsight.io.cells import JSON, read_cells
+from sparsight.io.files import PathLike, extension, stem
 from sparsight.io.slides import SLIDES, dicom_slide_file, read_slide
-from sparsight.io.tables import numbers
-from sparsight.progress import Progress, silent
-from sparsight.slides.cells import Cells, Outlines, Region, chosen_area
-from sparsight.slides.classifiers import ClassifierSettings
-from sparsight.slides.descriptors import descriptor_named, descriptor_variant
-from sparsight.slides.descriptors.base import Batches, stacked
-from sparsight.slides.detection import DetectionSettings, detect_cells
-from sparsight.slides.scale import assumed_mpp, estimate_mpp
+from sparsight.io.tables import numbers, write_table
+from sparsight.names import class_key
+from sparsight.slides.cells import Cells, Region
 from sparsight.slides.slide import Slide
-from sparsight.slides.tissue import Tissue
 from sparsight.workflows.batch import Input
 
 SLIDE_COLUMNS = ("label", "cells", "regions", "group", "patient", "mpp")
-MOST_CACHED_CELLS = 2000
-"""The descriptors of up to so many cells of a slide are cached, and training looks at no more."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +35,8 @@ class SlideCase:
         Give cells that take the place of detection, and regions that limit the cells, on the open slide.
     path : Path, optional
         The slide's file. Only slides from files are cached.
+    columns, files : dict
+        Its row of a cohort table, and the absolute paths in that.
     """
 
     name: str
@@ -54,6 +46,12 @@ class SlideCase:
     regions: Callable[[Slide], tuple[Region, ...]] | None = None
     path: Path | None = None
     columns: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def group(self) -> str:
+        """Slides of one group, or else of one patient, are never split between training and testing."""
+        return class_key(self.columns.get("group") or self.columns.get("patient") or "") or self.name
 
     @classmethod
     def from_input(cls, each: Input, mpp: float | None = None) -> "SlideCase":
@@ -74,6 +72,7 @@ class SlideCase:
             partial(_read_regions, regions) if regions else None,
             each.path,
             dict(each.row),
+            {name: str(path.absolute()) for name, path in (("cells", cells), ("regions", regions)) if path},
         )
 
 
@@ -84,96 +83,53 @@ def _read_regions(path: Path, slide: Slide) -> tuple[Region, ...]:
     return regions
 
 
-class OpenCase:
-    """A case with its slide open. `usual_mpp` is assumed if the slide has no pixel size and fits it."""
-
-    def __init__(self, case: SlideCase, usual_mpp: float | None = None) -> None:
-        self.case, self.slide, self.usual_mpp = case, case.open(), usual_mpp
-
-    @cached_property
-    def _content(self) -> str | None:
-        path = self.case.path
-        if path is None:
-            return None
-        # These formats keep their pixels in other files, beside the one that names the slide.
-        dicom = dicom_slide_file(path)
-        folder = path.with_suffix("") if extension(path) == ".mrxs" else dicom.parent if dicom else None
-        folder = path.parent if extension(path) in (".vms", ".vmu") else folder
-        files = [dicom or path, *(sorted(filter(Path.is_file, folder.iterdir())) if folder else ())]
-        with reading(path, "a slide"):
-            return ",".join(map(_digest, files))
-
-    def _key(self, *what: object) -> tuple[object, ...] | None:
-        return None if self._content is None else (self._content, *what)
-
-    @cached_property
-    def estimated_mpp(self) -> float:
-        return float(cached(self._key("scale"), lambda: {"mpp": np.array(estimate_mpp(self.slide))})["mpp"])
-
-    @cached_property
-    def tissue(self) -> Tissue:
-        return Tissue(self.slide, self.slide.mpp or assumed_mpp(self.estimated_mpp, self.usual_mpp))
-
-    @cached_property
-    def _area(self) -> shapely.Geometry | None:
-        return chosen_area(self.case.regions(self.slide), self.slide) if self.case.regions else None
-
-    def cells(self, settings: DetectionSettings | None = None, progress: Progress = silent) -> Cells:
-        """The supplied cells, or else detected ones, within the regions if there are any."""
-        area = self._area
-        if self.case.cells:
-            supplied = self.case.cells(self.slide)
-            return supplied if area is None else supplied.within(area)
-        return self.detect(settings or DetectionSettings(), area, progress)
-
-    def points(self, settings: ClassifierSettings, progress: Progress = silent) -> Cells:
-        """What a classifier with these settings looks at: the cells, or for some the image's keypoints."""
-        if not settings.AT_KEYPOINTS:
-            return self.cells(progress=progress)
-        from sparsight.slides.descriptors.sift import keypoints
-
-        xy = cached(self._key("keypoints", self.tissue.mpp), lambda: {"xy": keypoints(self.tissue)})["xy"]
-        return Cells(xy) if self._area is None else Cells(xy).within(self._area)
-
-    def detect(self, settings: DetectionSettings, area: shapely.Geometry | None, progress: Progress) -> Cells:
-        def compute() -> dict[str, np.ndarray]:
-            cells = detect_cells(self.tissue, settings, area, progress)
-            assert cells.outlines is not None
-            features = {name: cells.features[name].to_numpy() for name in cells.features}
-            return {"xy": cells.xy, "vertices": cells.outlines.vertices, "starts": cells.outlines.starts, **features}
-
-        arrays = cached(self._key("cells", self.tissue.mpp, settings, None if area is None else area.wkb), compute)
-        xy, outlines = arrays.pop("xy"), Outlines(arrays.pop("vertices"), arrays.pop("starts"))
-        return Cells(xy, pd.DataFrame(arrays), outlines)
-
-    def describe(self, xy: np.ndarray, descriptor: str) -> Batches:
-        """The descriptors of the cells at `xy`, in one cached batch if they are few."""
-        if len(xy) > MOST_CACHED_CELLS:
-            return descriptor_named(descriptor)(self.tissue, xy)
-
-        def compute() -> dict[str, np.ndarray]:
-            return {"rows": stacked(descriptor_named(descriptor)(self.tissue, xy))}
-
-        key = self._key(descriptor, descriptor_variant(descriptor), self.tissue.mpp, xy.tobytes())
-        return iter([(np.arange(len(xy)), cached(key, compute)["rows"])])
-
-
-def _digest(path: Path) -> str:
-    facts = path.stat()
-    return _digest_of(path.absolute(), facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
-
-
-@functools.lru_cache(maxsize=4096)
-def _digest_of(path: Path, *stamp: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def folder_cases(folder: PathLike) -> list[SlideCase]:
-    """The slides anywhere below a folder, without labels. A folder of DICOM files is one slide."""
+    """The slides anywhere below a folder, without labels. A folder of DICOM files is one slide.
+
+    A slide's cells are taken from the one cell file below the folder that is named after it.
+    """
     files = sorted(path for path in Path(folder).rglob("*") if path.is_file() and not path.name.startswith("."))
     paths = [path for path in files if extension(path) in SLIDES]
     paths += filter(dicom_slide_file, sorted({path.parent for path in files if extension(path) == ".dcm"}))
     if not paths:
         raise InputError(f"{folder}: holds no slide")
-    return [SlideCase.from_input(Input(str(path), path)) for path in paths]
+    cell_files = defaultdict(list)
+    for path in files:
+        if extension(path) in (*JSON, ".csv", ".tsv", ".txt"):
+            cell_files[re.sub(r"[ _.-]+(cells|detections)$", "", stem(path).casefold())].append(path)
+    namesakes = Counter(stem(path).casefold() for path in paths)
+
+    def with_cells(path: Path) -> Input:
+        found = [each for name in {stem(path).casefold(), path.name.casefold()} for each in cell_files[name]]
+        beside = [each for each in found if each.parent == path.parent]
+        found = beside or (found if namesakes[stem(path).casefold()] == 1 else [])
+        found = [each for each in found if extension(each) in JSON] or found  # these have outlines too
+        if len(found) > 1:
+            raise InputError(f"{path}: its cells could be {found[0]} or {found[1]}: say which in a cohort table")
+        return Input(str(path), path, {"cells": str(found[0].absolute())} if found else {})
+
+    return [SlideCase.from_input(with_cells(path)) for path in paths]
+
+
+def cell_classes_in(cases: Sequence[SlideCase], most_slides: int = 8) -> list[str]:
+    """The classes of the supplied cells on some of the slides, the commonest first."""
+    supplied, counts = [case for case in cases if case.cells], Counter[str]()
+    for case in supplied[:: -(-len(supplied) // most_slides) or 1]:
+        assert case.cells is not None
+        counts.update(case.cells(case.open()).features.get("class", pd.Series()).value_counts().to_dict())
+    if not (names := [str(name) for name, _ in counts.most_common() if name]):
+        raise InputError("no slide has cells with classes: put QuPath's exports beside the slides, under their names")
+    return names
+
+
+def write_cohort(path: PathLike, cases: Sequence[SlideCase]) -> None:
+    """Write slides from files as a cohort table."""
+    for case in cases:
+        if case.path is None or bool(case.cells) != ("cells" in case.files):
+            raise InputError(f"{case.name}: it or its cells came from a layer, and a table lists files")
+    rows = [
+        {"image": str(case.path and case.path.absolute()), **case.columns, **case.files, "label": case.label}
+        for case in cases
+    ]
+    table = pd.DataFrame(rows).fillna("")
+    write_table(path, table.loc[:, (table != "").any() | (table.columns == "label")])

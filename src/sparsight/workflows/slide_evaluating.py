@@ -72,7 +72,7 @@ def compare(
     cases = cohort_cases(cohort, mpp)
     classes = class_names(cases)
     labels = [classes.get(class_key(case.label), "") for case in cases]
-    groups = [case.columns.get("group") or case.columns.get("patient") or case.name for case in cases]
+    groups = [case.group for case in cases]
 
     def perform(run: Run, progress: Progress) -> dict[str, Any]:
         shown, hidden, testing = split_slides(groups, labels, run.size, [run.seed, run.repeat])
@@ -96,7 +96,7 @@ def compare(
 
     if len(classes) < 2:
         raise InputError(f"{cohort}: label slides of at least two classes")
-    files = [beside(cohort, case.columns.get(column, "")) for case in cases for column in ("cells", "regions")]
+    files = [Path(file) for case in cases for file in case.files.values()]
     return run_comparison(
         design.runs(settings_for, LABELLED, labelled),
         perform,

@@ -6,11 +6,10 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from sparsight.ct.classes import name_of
+from sparsight.ct.classes import COLLECTION_WORDS, collections_among, name_of
 from sparsight.ct.head import Head
 from sparsight.ct.sampling import Cases, Samples
 from sparsight.errors import InputError
-from sparsight.names import class_key
 from sparsight.progress import Progress
 from sparsight.settings import Settings, setting
 
@@ -25,18 +24,17 @@ class SegmenterSettings(Settings):
     pixel_mm: float = setting(1.0, "Scans are classified at this pixel size.", unit="mm", limits=(0.2, 4))
     samples: int = setting(150_000, "Training pixels drawn from all scans together.", limits=(300, 5_000_000))
     collection_words: str = setting(
-        "subdural epidural collection hematoma haematoma hygroma",
+        COLLECTION_WORDS,
         "A class whose name holds one of these words is a collection: it lies against the skull.",
     )
     smallest_ml: float = setting(
-        0.2, "Fainter or smaller specks of a collection are dropped; 0 keeps all.", unit="mL", limits=(0, 100)
+        0.05, "Fainter or smaller specks of a collection are dropped; 0 keeps all.", unit="mL", limits=(0, 100)
     )
     seed: int = setting(0, "Seeds every random choice.", limits=(0, 2**31 - 1))
 
     def collections(self, classes: Mapping[int, str]) -> list[int]:
         """The labels of the classes that are collections."""
-        words = class_key(self.collection_words).split()
-        return [value for value, name in classes.items() if any(word in class_key(name) for word in words)]
+        return collections_among(classes, self.collection_words)
 
 
 class Segmenter(Protocol):

@@ -100,9 +100,8 @@ class Ddls:
 
         return classify_slice
 
-    def sparse_code(self, head: Head, z: int, pixel: int) -> tuple[np.ndarray, np.ndarray]:
-        """A pixel's code over the nearest dictionary, and the class that each atom speaks for most."""
-        pixels = np.array([pixel])
-        coder = self.coders[KDTree(self.locations_mm).query(aligned_mm(places_of(head, z, pixels)))[1][0]]
+    def sparse_codes(self, head: Head, z: int, pixels: np.ndarray) -> tuple[np.ndarray, Coder]:
+        """The pixels' codes over the dictionary nearest to the first of them, and the coder that gave them."""
+        coder = self.coders[KDTree(self.locations_mm).query(aligned_mm(places_of(head, z, pixels[:1])))[1][0]]
         features = self.scaling(Patches(head, self.settings.patch_mm, with_distance=False).at(z, pixels))
-        return coder.codes(features, self.settings.penalty).toarray()[0], coder.atom_classes
+        return coder.codes(features, self.settings.penalty).toarray(), coder

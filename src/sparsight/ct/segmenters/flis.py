@@ -12,7 +12,7 @@ from sparsight.ct.features.patches import Patches
 from sparsight.ct.head import Head
 from sparsight.ct.sampling import Cases, Features, Samples
 from sparsight.ct.segmenters.base import SegmenterSettings, SliceProbabilities, as_maps, class_indices, classes_in
-from sparsight.ct.segmenters.coder import probabilities
+from sparsight.ct.segmenters.coder import Coder, probabilities
 from sparsight.ct.segmenters.lessons import Lessons
 from sparsight.ct.segmenters.network import Network, learn_network
 from sparsight.ct.segmenters.partitions import Partitions, cross_validated_rho, learn_partitions
@@ -40,7 +40,7 @@ class FlisSettings(SegmenterSettings):
     choose_rho: bool = setting(False, "Choose rho by cross-validation.")
     rounds: int = setting(5, "Most rounds of Algorithm 1.", limits=(1, 200))
     refit: bool = setting(True, "Refit the classifier by logistic regression on test-time codes.")
-    paint: bool = setting(True, "Also train on dark, brain-like and bright collections painted into the scans.")
+    paint: bool = setting(True, "Also train on collections, and healthy look-alikes, painted into the scans.")
     second_look: bool = setting(True, "Classify again with the first pass in view, if whole slices are labelled.")
 
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
@@ -94,13 +94,13 @@ class Flis:
             features = self.opinion(features)
         return lambda z: self._maps(self.second or self.first, features, z, np.flatnonzero(head.plane(z).inside))
 
-    def sparse_code(self, head: Head, z: int, pixel: int) -> tuple[np.ndarray, np.ndarray]:
-        """A pixel's code in the last pass that has a dictionary, and the class that each atom was learned for."""
+    def sparse_codes(self, head: Head, z: int, pixels: np.ndarray) -> tuple[np.ndarray, Coder]:
+        """The pixels' codes in the last pass that has a dictionary, and the coder that gave them."""
         features, partitions = _first_features(head, self.settings), self.first
         if isinstance(self.second, Partitions):
             features, partitions = self.opinion(features), self.second
-        coder, scaled = partitions.coder(head.height(z)), partitions.scaling(features.at(z, np.array([pixel])))
-        return coder.codes(scaled, partitions.penalty).toarray()[0], coder.atom_classes
+        coder, scaled = partitions.coder(head.height(z)), partitions.scaling(features.at(z, pixels))
+        return coder.codes(scaled, partitions.penalty).toarray(), coder
 
     def opinion(self, context: Features) -> Opinion:
         """The second pass's features: the context, and what the first pass makes of it."""

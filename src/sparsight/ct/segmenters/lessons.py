@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from sparsight.ct.classes import name_of
 from sparsight.ct.head import Head
-from sparsight.ct.painting import KINDS, paint_collection
+from sparsight.ct.painting import KINDS, paint_collection, paint_decoys
 from sparsight.ct.sampling import Case, Cases, Features, Samples, draw_samples
 from sparsight.ct.segmenters.base import SegmenterSettings
 from sparsight.errors import naming
@@ -19,6 +21,8 @@ KEPT_CASES = 12
 
 PAINTED_SHARE = 0.2
 """Pixels drawn from each painted copy of a scan, for each one drawn from the scan itself."""
+
+PAINTERS: list[Callable[..., Any]] = [*(partial(paint_collection, kind=kind) for kind in KINDS), paint_decoys]
 
 
 @dataclass(frozen=True)
@@ -89,7 +93,7 @@ class Lessons:
         collections = self.settings.collections({value: name_of(value, self.names) for value in range(1, 256)})
         # Among a few strokes, a whole painted collection would have nothing to be told from.
         if self.paint and len(collections) == 1 and own.has_whole_slices:
-            for kind in KINDS:
-                head, labels = paint_collection(own.features.head, own.labels, collections[0], kind, rng)
+            for paint in PAINTERS:
+                head, labels = paint(own.features.head, own.labels, collections[0], rng=rng)
                 if any(plane.any() for plane in labels.values()):
                     yield _View(describe(head), labels, PAINTED_SHARE, own.group)

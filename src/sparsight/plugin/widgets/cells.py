@@ -13,16 +13,17 @@ from sparsight.io.cells import CELL_FILES, read_cells, write_cells
 from sparsight.io.files import PathLike, stem
 from sparsight.io.slides import SLIDES
 from sparsight.plugin import slide_layers as layers
-from sparsight.plugin.derived import CELLS, derived, derived_from, show_cells, show_outlines
+from sparsight.plugin.derived import CELLS, derived, derived_from
 from sparsight.plugin.readers import add_layer_data, slide_layer_data
+from sparsight.plugin.slide_results import show_cells, show_outlines
 from sparsight.plugin.widgets.forms import SettingsForm, folded
-from sparsight.plugin.widgets.panel import Panel
+from sparsight.plugin.widgets.panel import Panel, look_at
 from sparsight.progress import Progress
 from sparsight.slides.cells import Cells, chosen_area
 from sparsight.slides.detection import DetectionSettings
 from sparsight.slides.slide import PLAUSIBLE_MPP
-from sparsight.workflows.slide_cases import OpenCase, SlideCase
-from sparsight.workflows.slide_classifying import scale_note
+from sparsight.workflows.slide_cases import SlideCase
+from sparsight.workflows.slide_steps import OpenCase
 
 SLIDE_FILES = f"Slides ({' '.join('*' + each for each in (*SLIDES, '.dcm'))})"
 VIEW, REGION, WHOLE = "in the view", "in a region", "on the whole slide"
@@ -84,7 +85,7 @@ class CellsWidget(Panel):
 
         def show(layer_data: Any) -> None:
             self.image.value = add_layer_data(self.viewer, layer_data)
-            self.look_at(self.image.value)
+            look_at(self.viewer, self.image.value)
 
         self.jobs.start(lambda _: slide_layer_data(path), show)
 
@@ -98,7 +99,7 @@ class CellsWidget(Panel):
         def run(progress: Progress) -> tuple[Cells, str]:
             with naming(case.name):
                 opened = OpenCase(case)
-                return opened.detect(settings, area, progress), scale_note(opened)
+                return opened.detect(settings, area, progress), opened.scale_note
 
         self.jobs.start(run, lambda result: self._show(image, f"{image.name} cells", *result))
 
@@ -160,7 +161,7 @@ class CellsWidget(Panel):
             for layer in (image, *on_it):
                 for name, value in layers.microns(self.mpp.value).items():
                     setattr(layer, name, value)
-            self.look_at(image)
+            look_at(self.viewer, image)
 
     def _needs_slide(self) -> str:
         return "" if self.image.value is not None else "Open a slide first."

@@ -4,32 +4,30 @@ from pathlib import Path
 from typing import Any
 
 import napari
-import numpy as np
 import pandas as pd
-from magicgui.widgets import CheckBox, ComboBox
-from napari.layers import Image, Layer
+from magicgui.widgets import CheckBox, ComboBox, LineEdit
+from qtpy.QtWidgets import QMenu
 
-from sparsight.errors import InputError
-from sparsight.io.files import PathLike, stem
-from sparsight.io.models import load_model, model_hash, save_model
+from sparsight.io.files import PathLike, refuse_to_replace
+from sparsight.io.models import load_model, save_model
 from sparsight.io.tables import write_table
 from sparsight.plugin import slide_layers as layers
-from sparsight.plugin.derived import CELLS, EVIDENCE, REGIONS, derived, derived_from, show_cells
-from sparsight.plugin.evidence import BY_CODE, BY_WEIGHT, code_colours, colour_cells, with_evidence
-from sparsight.plugin.readers import add_layer_data
+from sparsight.plugin.slide_results import slide_case_of
 from sparsight.plugin.widgets.forms import SettingsForm, folded
-from sparsight.plugin.widgets.histogram import Histogram
 from sparsight.plugin.widgets.jobs import plain_label
 from sparsight.plugin.widgets.panel import MODEL_FILES, TABLE_FILES, Panel
 from sparsight.plugin.widgets.slide_table import SlideTable
-from sparsight.progress import Progress
+from sparsight.plugin.widgets.slide_view import SlideView
+from sparsight.progress import Progress, stage
 from sparsight.slides.classifiers import CLASSIFIERS, DEFAULT_METHOD
+from sparsight.slides.evidence import code_examples
 from sparsight.slides.model import SlideModel, Verdict
-from sparsight.slides.slide import Slide
-from sparsight.workflows.batch import spread_over
-from sparsight.workflows.slide_cases import SlideCase, folder_cases
-from sparsight.workflows.slide_classifying import Classified, classify, result_columns
-from sparsight.workflows.slide_training import class_names, cohort_cases, settings_for, train
+from sparsight.workflows.slide_assessing import Assessment, assess
+from sparsight.workflows.slide_cases import SlideCase, cell_classes_in, folder_cases, write_cohort
+from sparsight.workflows.slide_classifying import Classifying, classify
+from sparsight.workflows.slide_training import DescribedCohort, class_names, cohort_cases, describe_cohort, settings_for
+
+CSV_FILES = "CSV (*.csv)"
 
 
 class ClassifierWidget(Panel):
@@ -38,43 +36,44 @@ class ClassifierWidget(Panel):
     def __init__(self, viewer: napari.Viewer) -> None:
         super().__init__(viewer)
         self.model: SlideModel | None = None
+        self.assessment: Assessment | None = None
         self.results = pd.DataFrame()
-        self.verdict: Verdict | None = None
-        self._opened: Image | None = None
-        self._shown: Image | None = None
-        self.table, self.histogram, self.summary = SlideTable(), Histogram(), plain_label()
-        self.colour_by = ComboBox(
-            choices=[BY_CODE, BY_WEIGHT], tooltip="By weight, red is for the winner, blue against."
-        )
+        self._tables: list[PathLike] = []
+        self.table, self.estimate, self.view = SlideTable(), plain_label(), SlideView(self.viewer)
+        self.cell_classes = LineEdit(tooltip="Use only supplied cells of these classes, separated by commas.")
+        self.cell_classes.native.setPlaceholderText("all")
+        self.class_menu = QMenu(self)
         self.method = ComboBox(choices=list(CLASSIFIERS), value=DEFAULT_METHOD, tooltip="How slides are classified.")
         self.preset = ComboBox(choices=["default", "paper"], tooltip="'paper' is the method as published.")
-        self.settings = SettingsForm(settings_for(DEFAULT_METHOD))
+        self.settings = SettingsForm(settings_for(DEFAULT_METHOD), without=["cell_classes"])
         self.any_cells = CheckBox(text="Allow any cells", tooltip="Accept cells from another source than the model's.")
         self._add_buttons()
         self.add_row(self.folder_button, self.cohort_button, self.layers_button, self.remove_button)
         self.add_row(self.table)
-        self.add_row(self.train_button, self.classify_button, self.export_button)
+        self.add_row(self.cell_classes, self.classes_button, label="Cell classes")
+        self.add_row(self.train_button, self.classify_button, self.export_button, self.report_button)
+        self.form.addRow(self.estimate)
+        self.form.addRow(self.view)
+        self.add_row(self.cells_button, self.list_button)
         self.add_row(self.save_button, self.load_button)
-        self.add_row(self.colour_by, label="Colour cells by")
-        self.add_row(self.histogram)
-        self.form.addRow(self.summary)
-        self.add_row(self.method, self.preset, label="Method")
-        self.add_row(folded("Settings", self.settings, self.any_cells.native))
-
+        self.add_row(folded("Method and settings", self.method, self.preset, self.settings, self.any_cells))
         self._choice = self.delayed(lambda: self.show_row(self.table.currentRow()), 150)
         self.table.currentCellChanged.connect(lambda row, _, before, __: row != before and self._choice.start())
         self.table.itemChanged.connect(lambda _: self.refresh())
-        self.colour_by.changed.connect(self._colour)
+        self.class_menu.triggered.connect(self._take_ticked_classes)
         for choice in (self.method, self.preset):
             choice.changed.connect(self._show_settings)
         self.refresh()
 
     def _add_buttons(self) -> None:
-        button, ask, ask_to_save = self.button, self.ask_to_open, self.ask_to_save
+        button, ask, save, folder = self.button, self.ask_to_open, self.ask_to_save, self.ask_for_folder
+        listed, ready = self._needs_slides, self._needs_model_and_slides
         self.train_button = button("Train", self.train, "Learn from all slides, labelled or not.", self._needs_labels)
-        self.classify_button = button("Classify", self.classify, "Classify every slide.", self._needs_model_and_slides)
+        self.classify_button = button("Classify", self.classify, "Classify every slide.", ready)
         self.folder_button = button(
-            "Folder…", lambda: self.ask_for_folder(self.add_folder, "Add slides"), "Add its slides."
+            "Folder…",
+            lambda: folder(self.add_folder, "Add slides"),
+            "Add its slides, with the cell files named after them.",
         )
         self.cohort_button = button(
             "Cohort…", lambda: ask(self.add_cohort, "Add a cohort", TABLE_FILES), "Add a table."
@@ -82,16 +81,35 @@ class ClassifierWidget(Panel):
         self.layers_button = button(
             "Layers", self.add_layers, "Add the open slides, with their cells.", self._needs_layer
         )
-        self.remove_button = button("Remove", self.remove, "Drop the chosen rows.", self._needs_slides)
+        self.remove_button = button("Remove", self.remove, "Drop the chosen rows.", listed)
+        self.classes_button = button("Choose…", self.list_cell_classes, "From the classes in the cell files.", listed)
         self.export_button = button(
             "Export…",
-            lambda: ask_to_save(self.export, "Export", "result.csv", "CSV (*.csv)"),
-            "As CSV.",
+            lambda: save(self.export, "Export", "result.csv", CSV_FILES),
+            "The results, as CSV.",
             self._needs_results,
+        )
+        self.report_button = button(
+            "Report…",
+            lambda: save(self.write_report, "Report", "report.html", "HTML (*.html)"),
+            "A page, the doubtful slides first.",
+            ready,
+        )
+        self.cells_button = button(
+            "Cells for QuPath…",
+            lambda: folder(self.export_cells, "Export cells"),
+            "GeoJSON with each cell's code and class.",
+            ready,
+        )
+        self.list_button = button(
+            "Save table…",
+            lambda: save(self.save_cohort, "Save the table", "cohort.csv", CSV_FILES),
+            "Keep your labels as a cohort table.",
+            listed,
         )
         self.save_button = button(
             "Save model…",
-            lambda: ask_to_save(self.save_model, "Save the model", "model.sparsight", MODEL_FILES),
+            lambda: save(self.save_model, "Save the model", "model.sparsight", MODEL_FILES),
             "Write a .sparsight file.",
             self._needs_model,
         )
@@ -99,56 +117,86 @@ class ClassifierWidget(Panel):
             "Load model…", lambda: ask(self.load_model, "Load a model", MODEL_FILES), "Use a saved one."
         )
 
+    @property
+    def verdict(self) -> Verdict | None:
+        """On the slide that is on show."""
+        return self.view.classified.verdict if self.view.classified else None
+
     def add_folder(self, folder: PathLike) -> None:
         """List the slides anywhere below a folder."""
         self.jobs.start(lambda _: folder_cases(folder), self._add)
 
     def add_cohort(self, table: PathLike) -> None:
         """List the slides of a cohort table, with their labels."""
+        self._tables.append(table)
         self.jobs.start(lambda _: cohort_cases(table), self._add)
 
     def add_layers(self) -> None:
         """List the open slides, with the cells and regions that were attached to them, as they are now."""
         self.require(self.layers_button)
-        self._add([self._case_of(image) for image in self.viewer.layers if layers.is_slide(image)])
+        self._add([slide_case_of(self.viewer, image) for image in self.viewer.layers if layers.is_slide(image)])
 
     def remove(self) -> None:
         """Drop the chosen rows."""
         self.table.remove_chosen()
         self._show_results(pd.DataFrame())
 
+    def save_cohort(self, path: PathLike) -> None:
+        """Write the table, with what was typed, for `add_cohort` or the command line."""
+        self.require(self.list_button)
+        write_cohort(path, self.table.cases())
+
+    def list_cell_classes(self) -> None:
+        """Offer the classes in the cell files as a menu to tick."""
+        self.require(self.classes_button)
+        cases = self.table.cases()
+
+        def show(names: list[str]) -> None:
+            self.class_menu.clear()
+            for name in names:
+                action = self.class_menu.addAction(name.replace("&", "&&"))
+                action.setData(name)
+                action.setCheckable(True)
+                action.setChecked(name in self.cell_classes.value.split(", "))
+            self.class_menu.popup(self.classes_button.mapToGlobal(self.classes_button.rect().bottomLeft()))
+
+        self.jobs.start(lambda _: cell_classes_in(cases), show)
+
     def train(self) -> None:
-        """Train on the table, with the labels as they are typed."""
+        """Train on the table, with the labels as they are typed. Then fill `assessment`."""
         self.require(self.train_button)
         cases, notes = self.table.cases(), list[str]()
-        options = {"method": self.method.value, "preset": self.preset.value, "settings": self.settings.values()}
-        self.jobs.start(
-            lambda progress: train(cases, progress=progress, notify=notes.append, **options),
-            lambda model: " ".join([self.use_model(model), *notes[:3]]),
-        )
+        settings = self.settings.values() | {"cell_classes": self.cell_classes.value}
+        options = {"method": self.method.value, "preset": self.preset.value, "settings": settings}
+
+        def run(progress: Progress) -> tuple[DescribedCohort, SlideModel]:
+            cohort = describe_cohort(cases, progress=stage(progress, 0, 0.85), notify=notes.append, **options)
+            return cohort, cohort.fit(None, stage(progress, 0.85, 1))
+
+        def estimate(trained: tuple[DescribedCohort, SlideModel]) -> None:
+            said = " ".join([self.use_model(trained[1]), *notes[:3]])
+            self.jobs.start(
+                lambda progress: assess(*trained, progress), lambda found: self._show_assessment(found) or said
+            )
+
+        self.jobs.start(run, estimate)
 
     def classify(self) -> None:
         """Classify every slide into `results`. A slide that cannot be read has the cause as its note."""
-        self.require(self.classify_button)
-        model, cases, any_cells = self.model, self.table.cases(), self.any_cells.value
-        assert model is not None
-        name_of_model = model_hash(model)
+        self._classify()
 
-        def row(case: SlideCase) -> dict[str, Any]:
-            try:
-                columns = result_columns(model, classify(model, case, any_cells=any_cells), name_of_model)
-            except InputError as error:
-                columns = {"label": "", "note": str(error)}
-            others = {name: value for name, value in case.columns.items() if value and name not in (*columns, "label")}
-            return {"image": case.name, **columns, "given_label": case.label, **others}
+    def write_report(self, path: PathLike) -> None:
+        """Classify, and write a page of the results."""
+        self._classify(report=path)
 
-        self.jobs.start(
-            lambda progress: pd.DataFrame(spread_over(row, cases, progress, "Classifying")), self._show_results
-        )
+    def export_cells(self, folder: PathLike) -> None:
+        """Classify, and write each slide's cells with their codes and classes for QuPath."""
+        self._classify(cells_folder=folder)
 
     def export(self, path: PathLike) -> None:
         """Write `results` as CSV."""
         self.require(self.export_button)
+        refuse_to_replace(path, self._tables)
         write_table(path, self.results)
 
     def save_model(self, path: PathLike) -> None:
@@ -160,81 +208,52 @@ class ClassifierWidget(Panel):
         self.jobs.start(lambda _: load_model(path, SlideModel), self.use_model)
 
     def use_model(self, model: SlideModel) -> str:
-        self.model = model
+        self.model, self.cell_classes.value = model, model.classifier.settings.cell_classes
+        self._show_assessment(None)
         self._show_results(pd.DataFrame())
         return f"Model ready: {model}."
 
     def show_row(self, row: int) -> None:
-        """Open a slide and, if there is a model, colour its cells beside their histogram."""
+        """Open a slide and, if there is a model, colour its cells beside their histogram and gallery."""
         if not 0 <= row < self.table.rowCount():
             return
         case, model, any_cells = self.table.cases()[row], self.model, self.any_cells.value
 
-        def run(progress: Progress) -> tuple[Slide, Classified | None]:
-            return case.open(), classify(model, case, any_cells=any_cells, progress=progress) if model else None
+        def run(progress: Progress) -> tuple[Any, ...]:
+            found = classify(model, case, any_cells=any_cells, progress=progress) if model else None
+            examples = code_examples(found.tissue, found.cells, found.verdict) if found and found.verdict else []
+            return case.open(), found, examples
 
-        self.jobs.start(run, lambda result: self._show_slide(case, *result))
+        self.jobs.start(run, lambda result: self.view.show_slide(case, *result))
 
-    def _show_slide(self, case: SlideCase, slide: Slide, classified: Classified | None) -> None:
-        self._close_last_slide()
-        image = next((each for each in self.viewer.layers if _shows(each, case)), None)
-        if image is None:
-            image = self._opened = add_layer_data(self.viewer, layers.slide_layer(slide, stem(case.name), case.path))
-        self.look_at(image)
-        self._shown, self.verdict = image, classified.verdict if classified else None
-        self.summary.setText(classified.note if classified else "")
-        if classified and self.verdict:
-            show_cells(
-                self.viewer, image, with_evidence(classified.cells, self.verdict), f"{image.name} evidence", EVIDENCE
-            )
-            odds = ", ".join(f"{name} {value:.2f}" for name, value in self.verdict.probabilities.items())
-            self.summary.setText(f"{odds}; {len(classified.cells)} cells. {classified.note}")
-        self._colour()
-
-    def _close_last_slide(self) -> None:
-        """Remove the layers that the last choice opened, unless the user has worked on that slide."""
-        if (evidence := derived(self.viewer, self._shown, EVIDENCE)) is not None:
-            self.viewer.layers.remove(evidence)
-        image, self._opened = self._opened, None
-        if image is not None and image in self.viewer.layers:
-            above = self.viewer.layers[self.viewer.layers.index(image) + 1 :]
-            if not any(derived_from(layer, image) or not isinstance(layer, Image) for layer in above):
-                self.viewer.layers.remove(image)
-
-    def _colour(self) -> None:
-        evidence = derived(self.viewer, self._shown, EVIDENCE)
-        if self.verdict is None:
-            self.histogram.show_counts(np.zeros(0), np.zeros((0, 4)))
-            return
-        colours = code_colours(self.verdict, self.colour_by.value)
-        self.histogram.show_counts(self.verdict.histogram, colours)
-        if evidence is not None:
-            colour_cells(evidence, colours)
-
-    def _case_of(self, image: Image) -> SlideCase:
-        slide, (points, shapes) = (
-            layers.slide_of(image),
-            (derived(self.viewer, image, role) for role in (CELLS, REGIONS)),
-        )
-        cells = None if points is None else layers.cells_of(points, image)
-        regions = () if shapes is None else layers.regions_of(shapes, image)
-        return SlideCase(
-            image.name,
-            lambda: slide,
-            cells=None if cells is None else lambda _: cells,
-            regions=(lambda _: regions) if regions else None,
-            path=image.metadata.get(layers.PATH),
-        )
+    def _classify(self, **outputs: PathLike) -> None:
+        self.require(self.classify_button)
+        assert self.model is not None
+        job, cases = Classifying(self.model, self.any_cells.value, **outputs), self.table.cases()
+        said = "".join(f"Wrote {path}" for path in outputs.values())
+        self.jobs.start(lambda progress: job.run(cases, progress), lambda results: self._show_results(results) or said)
 
     def _add(self, cases: list[SlideCase]) -> str:
         self.table.add(cases)
         self._show_results(pd.DataFrame())
-        return f"{self.table.rowCount()} slides are listed."
+        listed = self.table.cases()
+        return (
+            f"{len(listed)} slides are listed, {sum(case.cells is not None for case in listed)} with their own cells."
+        )
 
-    def _show_results(self, results: pd.DataFrame) -> None:
-        self.results, rows = results, results.to_dict("records")
-        self.table.show_results([f"{r['label']} {r['p_' + r['label']]:.2f}" if r["label"] else r["note"] for r in rows])
+    def _show_results(self, results: pd.DataFrame) -> Any:
+        self.results = results
+        self.table.show_results(results)
         self.refresh()
+
+    def _show_assessment(self, assessment: Assessment | None) -> Any:
+        self.assessment, names = assessment, assessment.label_next if assessment else ()
+        advice = f" Label next: {', '.join(Path(name).name for name in names)}." if names else ""
+        self.estimate.setText(f"{assessment or ''}{advice}")
+        self.table.suggest(names)
+
+    def _take_ticked_classes(self) -> None:
+        self.cell_classes.value = ", ".join(each.data() for each in self.class_menu.actions() if each.isChecked())
 
     def _show_settings(self) -> None:
         self.settings.show_settings(settings_for(self.method.value, self.preset.value))
@@ -257,9 +276,3 @@ class ClassifierWidget(Panel):
 
     def _needs_layer(self) -> str:
         return "" if any(map(layers.is_slide, self.viewer.layers)) else "No slide is open."
-
-
-def _shows(layer: Layer, case: SlideCase) -> bool:
-    return layers.is_slide(layer) and (
-        layer.metadata.get(layers.PATH) == case.path if case.path else layer.name == case.name
-    )

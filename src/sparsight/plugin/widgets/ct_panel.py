@@ -14,18 +14,20 @@ from sparsight.errors import naming
 from sparsight.io.files import PathLike
 from sparsight.io.models import load_model
 from sparsight.plugin.ct_layers import scan_of
-from sparsight.plugin.derived import DISTANCE, REGION, derived, is_derived, region_of, show_region
+from sparsight.plugin.ct_results import region_of, show_region
+from sparsight.plugin.derived import DISTANCE, DOUBT, LEFT_OUT, PREVIEW, REGION, derived, is_derived, keeping_selection
+from sparsight.plugin.widgets.jobs import JobBar
 from sparsight.plugin.widgets.panel import MODEL_FILES, Panel
 from sparsight.progress import Progress, stage
 
 
 def is_scan(layer: Layer) -> bool:
     grey = isinstance(layer, Image) and not layer.rgb and not layer.multiscale
-    return grey and layer.ndim <= 3 and not is_derived(layer, DISTANCE)
+    return grey and layer.ndim <= 3 and not is_derived(layer, DISTANCE, DOUBT)
 
 
 def is_labels(layer: Layer) -> bool:
-    return isinstance(layer, Labels) and not is_derived(layer, REGION)
+    return isinstance(layer, Labels) and not is_derived(layer, REGION, PREVIEW, LEFT_OUT)
 
 
 class CtPanel(Panel):
@@ -35,12 +37,22 @@ class CtPanel(Panel):
         super().__init__(viewer)
         self.image = self.layer_choice(is_scan, "The head CT to work on.")
         self.add_row(self.image, label="Scan")
+        self.listen(self.shared.show_scan, self._choose_scan)
+
+    def _choose_scan(self, event: Any) -> None:
+        self.image.value = event.image
+
+    def needs_model(self) -> str:
+        return self.needs_scan() or ("" if self.shared.ct_model else "Train or load a model first.")
 
     def needs_scan(self) -> str:
         return "" if self.image.value is not None else "Open a head CT first."
 
     def start_on_region(
-        self, work: Callable[[Scan, np.ndarray, Progress], Any], then: Callable[[Image, Any], object]
+        self,
+        work: Callable[[Scan, np.ndarray, Progress], Any],
+        then: Callable[[Image, Any], object],
+        jobs: JobBar | None = None,
     ) -> None:
         """Run a job on the scan and its candidate region, which is found and shown if there is none yet."""
         image = self.image.value
@@ -55,10 +67,11 @@ class CtPanel(Panel):
             if image not in self.viewer.layers:
                 return f"{name} was closed."
             if painted is None and derived(self.viewer, image, REGION) is None:
-                show_region(self.viewer, image, result[0])
+                with keeping_selection(self.viewer):
+                    show_region(self.viewer, image, result[0])
             return then(image, result[1])
 
-        self.jobs.start(run, show)
+        (jobs or self.jobs).start(run, show)
 
     def follow_edits(self, layer: Labels, listener: Callable[..., None]) -> None:
         """Call `listener` when a layer may have changed. Undo sends no paint event, but it redraws."""

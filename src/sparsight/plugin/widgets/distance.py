@@ -10,7 +10,8 @@ from napari.layers import Image
 from sparsight.ct.distance import distance_transform
 from sparsight.ct.scan import Scan
 from sparsight.plugin.ct_layers import as_in_layer, layer_grid, placement_of
-from sparsight.plugin.derived import DISTANCE, REGION, assign, derived, region_of
+from sparsight.plugin.ct_results import region_of
+from sparsight.plugin.derived import DISTANCE, REGION, assign, derived
 from sparsight.plugin.widgets.ct_panel import CtPanel
 from sparsight.progress import Progress
 from sparsight.threads import thread_map

@@ -1,9 +1,10 @@
 """Controls made from declared settings, and read-only tables."""
 
+import html
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from magicgui.widgets import create_widget
+from magicgui.widgets import Widget, create_widget
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QAbstractItemView, QFormLayout, QHeaderView, QTableWidget, QTableWidgetItem, QWidget
 from superqt import QCollapsible
@@ -16,8 +17,9 @@ class SettingsForm(QWidget):
 
     changed = Signal()
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, without: Sequence[str] = ()) -> None:
         super().__init__()
+        self._without = without
         self._rows = QFormLayout(self)
         self._rows.setContentsMargins(0, 0, 0, 0)
         self._controls: dict[str, Any] = {}
@@ -28,6 +30,8 @@ class SettingsForm(QWidget):
             self._rows.removeRow(0)
         self._controls = {}
         for name, declared in settings.declarations().items():
+            if name in self._without:
+                continue
             control = self._controls[name] = _control(getattr(settings, name), declared)
             control.changed.connect(lambda: self.changed.emit())
             words = name.removesuffix(f"_{declared.unit.lower().replace('µ', 'u')}").replace("_", " ").capitalize()
@@ -55,23 +59,30 @@ def _control(value: Any, declared: Declaration) -> Any:
     return control
 
 
-def folded(title: str, *content: QWidget) -> QCollapsible:
+def folded(title: str, *content: QWidget | Widget) -> QCollapsible:
     """`content` behind a heading that opens it."""
     fold = QCollapsible(title)
     fold.layout().setContentsMargins(0, 0, 0, 0)
     for each in content:
-        fold.addWidget(each)
+        fold.addWidget(each.native if isinstance(each, Widget) else each)
     return fold
+
+
+def plain_tip(text: str) -> str:
+    """A tooltip in which users' text cannot act as markup."""
+    return f"<qt>{html.escape(text)}</qt>" if text else ""
 
 
 class TextTable(QTableWidget):
     """Rows of text that fill the panel's width."""
 
-    def __init__(self, *headings: str) -> None:
+    def __init__(self, *headings: str, tip: str) -> None:
         super().__init__(0, len(headings))
         self.setHorizontalHeaderLabels(headings)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
+        self.setToolTip(tip)
         self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
 
     def show_rows(self, rows: Iterable[Sequence[str]]) -> None:

@@ -1,4 +1,4 @@
-"""A slide's histogram of codes."""
+"""A bar chart."""
 
 from typing import Any
 
@@ -9,13 +9,13 @@ from qtpy.QtWidgets import QWidget
 
 
 class Histogram(QWidget):
-    """A bar for each code, in the colour that its cells have."""
+    """A bar for each code or atom, in its own colour."""
 
-    def __init__(self) -> None:
+    def __init__(self, tip: str) -> None:
         super().__init__()
         self.counts, self.colours = np.zeros(0), np.zeros((0, 4))
-        self.setFixedHeight(80)
-        self.setToolTip("How many of the slide's cells have each code.")
+        self.setFixedHeight(64)
+        self.setToolTip(tip)
 
     def show_counts(self, counts: np.ndarray, colours: np.ndarray) -> None:
         """`colours` has an RGBA row from 0 to 1 for each count."""

@@ -61,8 +61,9 @@ class JobBar(QWidget):
 
     changed = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, on_error: Callable[[BaseException], None] | None = None) -> None:
         super().__init__()
+        self._on_error = on_error or self.show_error
         self.bar, self.cancel_button, self.status = QProgressBar(), QPushButton("Cancel"), plain_label()
         self.error: BaseException | None = None
         self._running: list[_Job] = []
@@ -74,6 +75,7 @@ class JobBar(QWidget):
         self._timer = QTimer(self)
         self._timer.setInterval(20)
         self._timer.timeout.connect(self._poll)
+        self.cancel_button.setToolTip("Stop at the next step, and drop the result.")
         self.cancel_button.clicked.connect(self.cancel)
         running = self._running
         self.destroyed.connect(lambda: _cancel(running))
@@ -120,7 +122,7 @@ class JobBar(QWidget):
         try:
             said = "Cancelled." if job.cancelled.is_set() else job.then(job.future.result())
         except Exception as error:
-            self.show_error(error)
+            self._on_error(error)
             if not isinstance(error, InputError):
                 raise  # for napari to show with its traceback
         else:

@@ -5,14 +5,16 @@ from collections.abc import Callable
 from typing import Any
 
 import napari
+import numpy as np
 import pint
 from magicgui.widgets import ComboBox, Widget
 from napari.layers import Layer
 from napari.utils.events import EventEmitter
-from qtpy.QtCore import Qt, QTimer
+from qtpy.QtCore import QCoreApplication, Qt, QTimer
 from qtpy.QtWidgets import QFileDialog, QFormLayout, QHBoxLayout, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from sparsight.errors import InputError
+from sparsight.plugin.teaching import Teaching
 from sparsight.plugin.widgets.jobs import JobBar, plain_label
 
 LAYER_LIST_EVENTS = ("inserted", "removed", "renamed")
@@ -25,6 +27,8 @@ class Shared:
 
     def __init__(self) -> None:
         self.changed = EventEmitter(type_name="changed")
+        self.show_scan = EventEmitter(type_name="show_scan")
+        self.teaching = Teaching()
         self._ct_model: Any = None
 
     @property
@@ -46,6 +50,17 @@ def unwrapped(thing: Any) -> Any:
     return getattr(thing, "__wrapped__", thing)
 
 
+def look_at(viewer: napari.Viewer, layer: Layer, corners: np.ndarray | None = None) -> None:
+    """Fill the canvas with one layer, or with the box between two `corners` of its data, whatever else is open."""
+    extent = viewer.layers.get_extent([layer])
+    unit = pint.get_application_registry().Quantity(1, (extent.units or layer.units)[-1])
+    shown_in = (viewer.layers.extent.units or [unit.units])[-1]
+    box = extent.world if corners is None else np.sort([layer.data_to_world(each) for each in corners], axis=0)
+    low, high = box[:, -2:] * (unit.m_as(shown_in) if unit.is_compatible_with(shown_in) else 1)
+    camera = viewer.scene.camera
+    camera.center, camera.zoom = (low + high) / 2, 0.95 * min(viewer.canvas.size / (high - low + 1e-9))
+
+
 class Panel(QWidget):
     """A form with buttons that say why they cannot run, above a `JobBar`."""
 
@@ -57,6 +72,7 @@ class Panel(QWidget):
         self._buttons: dict[QPushButton, tuple[str, Callable[[], str]]] = {}
         self._layer_choices: weakref.WeakSet[ComboBox] = weakref.WeakSet()
 
+        self._background_timers: list[tuple[QTimer, JobBar, int]] = []
         content, scroll = QWidget(), QScrollArea()
         self.form, column = QFormLayout(), QVBoxLayout(content)
         column.setContentsMargins(0, 0, 0, 0)
@@ -74,6 +90,7 @@ class Panel(QWidget):
         self.setMinimumWidth(330)
 
         self.jobs.changed.connect(self.refresh)
+        self.setStyleSheet("QHeaderView::section { padding: 2px }")
         listeners = self._listeners = weakref.WeakKeyDictionary[Any, Callable[..., None]]()
         self.destroyed.connect(lambda: [event.disconnect(listener) for event, listener in listeners.items()])
         for event in (self.shared.changed, *(self.viewer.layers.events[name] for name in LAYER_LIST_EVENTS)):
@@ -86,8 +103,23 @@ class Panel(QWidget):
             self._listeners[event] = listener
 
     def wait(self) -> None:
-        """For scripts: return when the running job has finished, and raise its error if it had one."""
+        """For scripts: return when the running job and the updates after it have finished, and raise any error."""
         self.jobs.wait()
+        for timer, jobs, milliseconds in self._background_timers:
+            jobs.wait()
+            if timer.isActive():
+                timer.start(0)
+                while timer.isActive():
+                    QCoreApplication.processEvents()
+                timer.setInterval(milliseconds)
+                jobs.wait()
+
+    def background_jobs(self) -> JobBar:
+        """For work that keeps a view up to date. It disables no button, and shows only its errors."""
+        jobs = JobBar(on_error=self.jobs.show_error)
+        jobs.setParent(self)
+        jobs.hide()
+        return jobs
 
     def add_row(self, *parts: QWidget | Widget, label: str = "") -> None:
         """Put widgets side by side on a new row of the form."""
@@ -127,22 +159,15 @@ class Panel(QWidget):
         self._layer_choices.add(choice)
         return choice
 
-    def delayed(self, action: Callable[[], object], milliseconds: int) -> QTimer:
-        """A timer that runs `action` once its restarts have stopped and no job is running."""
-        timer = QTimer(self)
+    def delayed(self, action: Callable[[], object], milliseconds: int, background: JobBar | None = None) -> QTimer:
+        """A timer that runs `action` once its restarts have stopped and the panel, or its `background`, has no job."""
+        timer, jobs = QTimer(self), background or self.jobs
+        if background:
+            self._background_timers.append((timer, jobs, milliseconds))
         timer.setSingleShot(True)
         timer.setInterval(milliseconds)
-        timer.timeout.connect(lambda: timer.start() if self.jobs.busy else self.attempt(action))
+        timer.timeout.connect(lambda: timer.start() if jobs.busy else self.attempt(action))
         return timer
-
-    def look_at(self, layer: Layer) -> None:
-        """Fill the canvas with one layer, whatever else is open."""
-        extent = self.viewer.layers.get_extent([layer])
-        unit = pint.get_application_registry().Quantity(1, (extent.units or layer.units)[-1])
-        shown_in = (self.viewer.layers.extent.units or [unit.units])[-1]
-        low, high = extent.world[:, -2:] * (unit.m_as(shown_in) if unit.is_compatible_with(shown_in) else 1)
-        camera = self.viewer.scene.camera
-        camera.center, camera.zoom = (low + high) / 2, 0.95 * min(self.viewer.canvas.size / (high - low + 1e-9))
 
     def ask_to_open(self, action: Callable[[str], object], title: str, files: str) -> None:
         if path := QFileDialog.getOpenFileName(self, title, "", files)[0]:
@@ -158,6 +183,7 @@ class Panel(QWidget):
 
     def refresh(self) -> None:
         """Bring the lists and buttons up to date."""
+        self.shared.teaching.forget_closed(self.viewer)
         for choice in list(self._layer_choices):
             choice.reset_choices()
         self._refresh_buttons()

@@ -9,10 +9,11 @@ from sparsight.ct.region import RegionSettings, candidate_region
 from sparsight.errors import naming
 from sparsight.io.files import PathLike
 from sparsight.plugin.ct_layers import LayerData, labels_of, scan_of
-from sparsight.plugin.derived import REGION, assign, derived, show_region
-from sparsight.plugin.readers import add_layer_data, scan_layer_data
+from sparsight.plugin.ct_results import show_region
+from sparsight.plugin.derived import REGION, assign, derived
+from sparsight.plugin.readers import add_layers, scan_layer_data
 from sparsight.plugin.widgets.ct_panel import CtPanel, is_labels
-from sparsight.plugin.widgets.forms import SettingsForm
+from sparsight.plugin.widgets.forms import SettingsForm, folded
 from sparsight.progress import Progress
 
 SCAN_FILES = "Scans (*.nii *.nii.gz *.nrrd *.nhdr *.dcm);;All files (*)"
@@ -36,9 +37,9 @@ class RegionWidget(CtPanel):
         )
         self.own = self.layer_choice(is_labels, "A region that you saved or painted yourself.")
         self.use_button = self.button("Use", self.use_layer, "Make this layer the scan's region.", self._needs_layer)
-        self.add_row(self.settings)
         self.add_row(self.live, self.find_button)
         self.add_row(self.own, self.use_button, label="Or a layer")
+        self.add_row(folded("Settings", self.settings))
         self._preview = self.delayed(self._show_preview, 150)
         self.settings.changed.connect(self._preview.start)
         self.refresh()
@@ -47,20 +48,20 @@ class RegionWidget(CtPanel):
         """Open a scan. If a folder has several series and `series` names none, ask."""
         from sparsight.io.dicom import SeveralSeriesError
 
-        def read(progress: Progress) -> LayerData | SeveralSeriesError:
+        def read(progress: Progress) -> list[LayerData] | SeveralSeriesError:
             try:
                 return scan_layer_data(path, series)
             except SeveralSeriesError as several:
                 return several
 
-        def show(result: LayerData | SeveralSeriesError) -> None:
+        def show(result: list[LayerData] | SeveralSeriesError) -> None:
             if isinstance(result, SeveralSeriesError):
                 uids = {str(each): each.uid for each in result.series}
                 chosen, accepted = QInputDialog.getItem(self, "Choose a series", "Series", list(uids), editable=False)
                 if accepted:
                     self.open(path, uids[chosen])
-            elif (layer := add_layer_data(self.viewer, result)) in self.image.choices:
-                self.image.value = layer
+            elif (layer := add_layers(self.viewer, result)) in self.image.choices:
+                self.shared.show_scan(image=layer)
 
         self.jobs.start(read, show)
 

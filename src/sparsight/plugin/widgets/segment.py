@@ -6,47 +6,69 @@ from typing import Any
 import napari
 import numpy as np
 import pandas as pd
-from napari.layers import Image
+from napari.layers import Image, Labels
 
-from sparsight.ct.labelling import segment
+from sparsight.ct.checks import reasons_to_check
+from sparsight.ct.labelling import segment_with_doubt
+from sparsight.ct.model import CtModel
 from sparsight.ct.scan import LabelMap, Scan
-from sparsight.ct.volumes import class_volumes, is_partial
+from sparsight.ct.volumes import class_volumes
 from sparsight.errors import InputError
 from sparsight.io.files import PathLike
 from sparsight.io.models import model_hash
 from sparsight.io.tables import write_table
-from sparsight.plugin.ct_layers import labels_of, shown_slice
-from sparsight.plugin.derived import RESULT, derived, show_labels
+from sparsight.plugin.ct_layers import MODEL, go_to_slice, labels_of, shown_slice
+from sparsight.plugin.ct_results import painted_in, show_labels
+from sparsight.plugin.derived import DOUBT, PREVIEW, RESULT, derived
+from sparsight.plugin.doubt import doubtful_slices, show_doubt
+from sparsight.plugin.teaching import Pair
 from sparsight.plugin.widgets.ct_panel import CtPanel
 from sparsight.plugin.widgets.forms import TextTable
 from sparsight.plugin.widgets.jobs import plain_label
 from sparsight.progress import Progress
 from sparsight.workflows.ct_segmenting import volume_columns
 
-_MODEL = "sparsight.model"
-
 
 class SegmentWidget(CtPanel):
-    """Segments a slice or the stack, and shows the volumes of the result as it is corrected."""
+    """Segments a slice or the stack, and measures the result as it is corrected.
+
+    `volumes` holds each class's mL by its name, and `measures` the row that ``volumes.csv`` would get.
+    """
 
     def __init__(self, viewer: napari.Viewer) -> None:
         super().__init__(viewer)
         self.volumes: dict[str, float] = {}
-        self.model_label, self.coverage, self.table = plain_label(), plain_label(), TextTable("Class", "Volume (mL)")
-        self.table.setFixedHeight(135)
+        self.measures: dict[str, Any] = {}
+        self._measured: tuple[Labels, int] | None = None
+        self.model_label, self.coverage = plain_label(), plain_label()
+        self.table = TextTable("Measure", "Value", tip="Of the labels as they are now, with your corrections.")
+        self.table.setFixedHeight(250)
         button = self.button
-        self.slice_button = button("This slice", self.segment_slice, "Segment the slice on show.", self._needs_model)
-        self.stack_button = button("Whole stack", self.segment_stack, "Your corrections are kept.", self._needs_model)
+        self.slice_button = button("This slice", self.segment_slice, "Segment the slice on show.", self.needs_model)
+        self.stack_button = button("Whole stack", self.segment_stack, "Your corrections are kept.", self.needs_model)
         self.save_button = button("Save volumes…", self._ask_to_save, "Write the table as CSV.", self._needs_result)
+        self.doubt_button = button(
+            "Most doubtful slice",
+            self.go_to_doubt,
+            "Show the doubt. Press again for the next slice.",
+            self._needs_doubt,
+        )
+        self.learn_button = button(
+            "Learn from corrections",
+            self.learn,
+            "Train again with the slices that you corrected, and segment again.",
+            self._needs_teaching,
+        )
         self.load_button = self.load_model_button()
-        self.add_row(self.load_button, label="Model")
         self.form.addRow(self.model_label)
         self.add_row(self.slice_button, self.stack_button)
+        self.add_row(self.doubt_button, self.learn_button)
         self.add_row(self.table)
         self.form.addRow(self.coverage)
-        self.add_row(self.save_button)
-        self._recount = self.delayed(self.measure, 300)
-        self.image.changed.connect(self._edited)
+        self.add_row(self.load_button, self.save_button)
+        self._measuring = self.background_jobs()
+        self._recount = self.delayed(self.measure, 300, self._measuring)
+        self.image.changed.connect(self.refresh)
         self.refresh()
 
     def segment_slice(self) -> None:
@@ -59,47 +81,93 @@ class SegmentWidget(CtPanel):
         self.require(self.stack_button)
         self._segment(None)
 
+    def go_to_doubt(self) -> None:
+        """Show the doubt on the slice that has most, or on the next in that order if one is on show."""
+        self.require(self.doubt_button)
+        image = self.image.value
+        layer, here = derived(self.viewer, image, DOUBT), shown_slice(image, self.viewer.dims.point)
+        order = doubtful_slices(layer)
+        place = (order.index(here) + 1) % len(order) if layer.visible and here in order else 0
+        layer.visible = True
+        go_to_slice(self.viewer, image, order[place])
+        self.jobs.status.setText(f"Number {place + 1} of {len(order)} slices by doubt.")
+
+    def learn(self) -> None:
+        """Add the corrected slices to what the Train widget lists, train, and segment again."""
+        self.require(self.learn_button)
+        image, layer = self.image.value, self._layer()
+        if (painted := painted_in(layer, image)) is None or not painted.any():
+            raise InputError(f"{layer.name}: has no corrections yet: paint in it first")
+        self.shared.teaching.add(Pair(image, layer, corrections_only=True))
+
+        def segment_again(model: CtModel) -> None:
+            self.use_model(model)
+            if self.image.value is image:
+                self.segment_stack()
+
+        self.jobs.start(self.shared.teaching.job(self.viewer), segment_again)
+
     def _segment(self, only_slice: int | None) -> None:
         model = self.shared.ct_model
 
-        def run(scan: Scan, region: np.ndarray, progress: Progress) -> tuple[LabelMap, str]:
+        def run(scan: Scan, region: np.ndarray, progress: Progress) -> tuple[Any, ...]:
             if only_slice is not None and not region[only_slice].any():
                 raise InputError("the candidate region is empty on this slice")
-            return segment(model.segmenter, scan, region, only_slice, progress), model_hash(model)
+            labels, doubt = segment_with_doubt(model.segmenter, scan, region, only_slice, progress)
+            reasons = reasons_to_check(doubt, model.experience) if only_slice is None else []
+            return labels, doubt.per_cent(), doubt.areas_mm2, model_hash(model), reasons
 
-        def show(image: Image, result: tuple[LabelMap, str]) -> None:
-            layer = show_labels(self.viewer, image, RESULT, result[0].values, model.classes, only_slice=only_slice)
-            layer.metadata[_MODEL] = result[1]
-            self.follow_edits(layer, self._edited)
-            self.measure()
+        def show(image: Image, result: tuple[Any, ...]) -> str:
+            labels, doubt, areas, name_of_model, reasons = result
+            if (preview := derived(self.viewer, image, PREVIEW)) is not None:
+                preview.visible = False
+            layer = show_labels(self.viewer, image, RESULT, labels.values, model.classes, only_slice=only_slice)
+            layer.metadata[MODEL] = name_of_model
+            show_doubt(self.viewer, image, doubt, areas, only_slice)
+            self.shared.changed()
+            return f"Check: {'; '.join(reasons)}." if reasons else ""
 
         self.start_on_region(run, show)
 
     def measure(self) -> None:
-        """Fill `volumes` and the table from the result layer, with any corrections."""
-        labels = self._result()
-        self.volumes = class_volumes(labels) if labels else {}
-        self.table.show_rows((name, "unknown" if math.isnan(ml) else f"{ml:.1f}") for name, ml in self.volumes.items())
-        partial = labels is not None and is_partial(labels.values, labels.grid)
-        self.coverage.setText("Partial: the labels do not cover the whole head." if partial else "")
+        """Fill `volumes`, `measures` and the table from the result layer, with any corrections."""
+        layer, before = self._layer(), self._measured
+        if layer is None:
+            self._show_measures(None, {}, {})
+            return
+        labels = labels_of(layer, self.image.value)
+
+        def run(_: Progress) -> tuple[Any, ...] | None:
+            state = layer, labels.checksum
+            return None if state == before else (state, class_volumes(labels), volume_columns(labels))
+
+        self._measuring.start(run, lambda found: self._show_measures(*found) if found else None)
 
     def save_volumes(self, path: PathLike) -> None:
         """Write the volumes as a row of a table."""
         self.require(self.save_button)
-        image = self.image.value
-        layer = derived(self.viewer, image, RESULT)
-        row = {"image": image.name, **volume_columns(labels_of(layer, image)), "model": layer.metadata[_MODEL]}
+        image, layer = self.image.value, self._layer()
+        labels: LabelMap = labels_of(layer, image)
+        row = {"image": image.name, **volume_columns(labels), "model": layer.metadata.get(MODEL, "")}
         write_table(path, pd.DataFrame([row]))
 
     def refresh(self) -> None:
-        self.model_label.setText(str(self.shared.ct_model or "No model yet."))
-        if self.volumes and self._needs_result():
-            self.measure()
         super().refresh()
+        self.model_label.setText(f"Model: {self.shared.ct_model or 'none yet'}")
+        if (layer := self._layer()) is not None:
+            self.follow_edits(layer, self._edited)
+        self._edited()
 
-    def _result(self) -> LabelMap | None:
-        layer = derived(self.viewer, self.image.value, RESULT)
-        return None if layer is None else labels_of(layer, self.image.value)
+    def _show_measures(self, state: Any, volumes: dict[str, float], measures: dict[str, Any]) -> None:
+        self._measured, self.volumes, self.measures = state, volumes, measures
+        numbers = {name: value for name, value in measures.items() if name != "partial"}
+        self.table.show_rows(
+            (_heading(name), "unknown" if math.isnan(value) else f"{value:.1f}") for name, value in numbers.items()
+        )
+        self.coverage.setText("Partial: the labels do not cover the whole head." if measures.get("partial") else "")
+
+    def _layer(self) -> Any:
+        return derived(self.viewer, self.image.value, RESULT)
 
     def _edited(self, _: Any = None) -> None:
         self._recount.start()
@@ -107,8 +175,21 @@ class SegmentWidget(CtPanel):
     def _ask_to_save(self) -> None:
         self.ask_to_save(self.save_volumes, "Save the volumes", "volumes.csv", "CSV (*.csv)")
 
-    def _needs_model(self) -> str:
-        return self.needs_scan() or ("" if self.shared.ct_model else "Train or load a model first.")
-
     def _needs_result(self) -> str:
-        return "" if derived(self.viewer, self.image.value, RESULT) is not None else "Segment the scan to get volumes."
+        return "" if self._layer() is not None else "Segment the scan to get volumes."
+
+    def _needs_doubt(self) -> str:
+        return "" if derived(self.viewer, self.image.value, DOUBT) is not None else "Segment the scan to see its doubt."
+
+    def _needs_teaching(self) -> str:
+        teaching = self.shared.teaching
+        has_others = teaching.pairs or teaching.cohort or teaching.stored
+        return self._needs_result() or (
+            "" if has_others else "To learn from corrections, list the model's training scans in Train."
+        )
+
+
+def _heading(column: str) -> str:
+    """``subdural_left_ml`` as "subdural left (mL)"."""
+    words, _, unit = column.rpartition("_")
+    return (f"{words} ({unit.replace('l', 'L')})" if unit in ("ml", "mm") else column).replace("_", " ")

@@ -20,10 +20,16 @@ class ClassifierSettings(Settings):
     descriptor: str = setting("stain", "What describes a cell.", choices=DESCRIPTORS)
     cells_per_slide: int = setting(200, "Cells drawn from each training slide.", limits=(10, 2000))
     fewest_cells: int = setting(10, "A slide with fewer cells gets no label.", limits=(1, 100_000))
+    cell_classes: str = setting("", "Use only supplied cells of these classes, separated by commas. Empty uses all.")
+    leave_out_artefacts: bool = setting(True, "Leave out the cells under pen marks, in folds and in blurred areas.")
     seed: int = setting(0, "Seeds every random choice.", limits=(0, 2**31 - 1))
 
     AT_KEYPOINTS: ClassVar[bool] = False
     """Whether the method looks at the keypoints of the whole image, in place of cells."""
+
+    @property
+    def chosen_classes(self) -> list[str]:
+        return [name.strip() for name in self.cell_classes.split(",") if name.strip()]
 
 
 @dataclass(frozen=True, eq=False)

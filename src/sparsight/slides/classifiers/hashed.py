@@ -19,7 +19,6 @@ from sparsight.slides.classifiers.self_training import (
     class_shares,
     discriminant,
 )
-from sparsight.slides.descriptors import feature_weights
 
 CONFIDENT = 0.8
 MOST_LABELLED_CELLS = 6000
@@ -67,7 +66,7 @@ class HashClassifier:
     def fit(cls, bags: Sequence[Bag], settings: HashSettings, progress: Progress) -> Self:
         progress(0, "Learning hash functions")
         labels, means = np.array([bag.label for bag in bags]), np.array([bag.mean for bag in bags], float)
-        centre, spread = means.mean(axis=0), _spread(means, bags, feature_weights(settings.descriptor))
+        centre, spread = means.mean(axis=0), _spread(means, bags)
         shares = class_shares((means - centre) / spread, labels, rounds=ROUNDS * settings.self_training)
         mixing = _mixing((means - centre) / spread, spread, shares, bags) if settings.rescale else None
         centre = centre.astype(np.float32)
@@ -115,10 +114,10 @@ def _mixed(cells: np.ndarray, centre: np.ndarray, mixing: np.ndarray | None) -> 
     return cells - centre if mixing is None else (cells - centre) @ mixing
 
 
-def _spread(means: np.ndarray, bags: Sequence[Bag], weights: np.ndarray) -> np.ndarray:
-    """How much each feature varies between slides, over its weight. A floor guards against few slides."""
+def _spread(means: np.ndarray, bags: Sequence[Bag]) -> np.ndarray:
+    """How much each feature varies between slides. A floor guards against few slides."""
     within = np.mean([bag.cells.var(axis=0) for bag in bags], axis=0)
-    return np.sqrt(means.var(axis=0) + 0.01 * within + 1e-12) / weights * np.sqrt(np.mean(weights**2))
+    return np.sqrt(means.var(axis=0) + 0.01 * within + 1e-12)
 
 
 def _mixing(standard: np.ndarray, spread: np.ndarray, shares: np.ndarray, bags: Sequence[Bag]) -> np.ndarray:

@@ -9,7 +9,7 @@ ROUNDS = 10
 LABELLED_WEIGHT = 4.0
 """A labelled slide counts as this many unlabelled ones."""
 
-FIRST_RIDGE, RIDGE = 0.2, 0.002
+FIRST_RIDGE, RIDGE = 0.2, 0.005
 """For each feature. The first fit has the labelled slides only, and must stay simple."""
 
 
@@ -18,13 +18,28 @@ def balanced_ridge(rows: np.ndarray, shares: np.ndarray, ridge: float) -> tuple[
 
     `shares` is (rows, classes): how much each row counts as each class.
     """
+    return _ridge_and_leverage(rows, shares, ridge)[:2]
+
+
+def held_out_scores(rows: np.ndarray, shares: np.ndarray, ridge: float) -> np.ndarray:
+    """Each row's scores from `balanced_ridge` on the others, so that a wrong guess cannot confirm itself."""
+    weights, bias, leverage = _ridge_and_leverage(rows, shares, ridge)
+    targets = shares / shares.sum(axis=0)
+    targets = targets / targets.sum(axis=1, keepdims=True) - 1 / shares.shape[1]
+    return (rows @ weights + bias - leverage * targets) / (1 - leverage)
+
+
+def _ridge_and_leverage(
+    rows: np.ndarray, shares: np.ndarray, ridge: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     shares = shares / shares.sum(axis=0) / shares.shape[1]
     weight = shares.sum(axis=1)
     middle = weight @ rows
     centred, root = rows - middle, np.sqrt(weight)[:, None].clip(1e-12)
     left, singular, right = np.linalg.svd(root * centred, full_matrices=False)
-    weights = right.T * (singular / (singular**2 + ridge * rows.shape[1])) @ (left.T @ (shares / root))
-    return weights, -middle @ weights
+    gains = singular / (singular**2 + ridge * rows.shape[1])
+    weights = right.T * gains @ (left.T @ (shares / root))
+    return weights, -middle @ weights, (left**2 @ (gains * singular))[:, None]
 
 
 def discriminant(scores: np.ndarray, shares: np.ndarray, floor: float = 1e-3) -> tuple[np.ndarray, np.ndarray]:
@@ -49,8 +64,7 @@ def class_shares(rows: np.ndarray, labels: np.ndarray, rounds: int = ROUNDS) -> 
     beliefs = special.softmax(1.25 * scores / scores.std().clip(1e-12), axis=1)
     for _ in range(rounds):
         shares = np.where(known[:, None], given, beliefs)
-        weights, bias = balanced_ridge(rows, shares, RIDGE)
-        scores = rows @ weights + bias
+        scores = held_out_scores(rows, shares, RIDGE)
         gain, offset = discriminant(scores, shares)
         proportions = beliefs[~known].mean(axis=0).clip(0.2 / len(bias))
         beliefs = special.softmax(scores @ gain + offset + np.log(proportions), axis=1)

@@ -2,8 +2,6 @@
 
 from importlib import import_module
 
-import numpy as np
-
 from sparsight.slides.descriptors.base import Descriptor
 
 DESCRIPTORS = ("stain", "hog", "gist", "dinov2")
@@ -18,8 +16,3 @@ def descriptor_named(name: str) -> Descriptor:
 def descriptor_variant(name: str) -> str:
     """What a descriptor's values depend on besides the slide: the weights, for one that has them."""
     return str(getattr(import_module(f"{__name__}.{name}"), "weights_source", str)())
-
-
-def feature_weights(name: str) -> np.ndarray:
-    """How much each of a descriptor's values counts, once all are standardised."""
-    return np.asarray(getattr(import_module(f"{__name__}.{name}"), "FEATURE_WEIGHTS", 1.0))

@@ -7,7 +7,7 @@ from skimage.feature import SIFT
 
 from sparsight.grouping import groups
 from sparsight.slides.descriptors.base import Batches
-from sparsight.slides.tissue import MAP_UM, Tissue
+from sparsight.slides.tissue import MAP_UM, Tissue, square_counts
 from sparsight.threads import thread_map, thread_stream
 
 PIXEL_UM = 0.7
@@ -16,7 +16,7 @@ TILE, MARGIN = 512, 32
 
 def keypoints(tissue: Tissue) -> np.ndarray:
     """(n, 2) full-resolution (x, y) of the scale-invariant keypoints on all tiles with tissue."""
-    tiles = np.unique(np.argwhere(tissue.map) * MAP_UM // PIXEL_UM // TILE, axis=0).astype(int)
+    tiles = np.argwhere(square_counts(tissue.map, TILE * PIXEL_UM / MAP_UM))
     found = thread_map(lambda tile: _sift(tissue, tile)[0], tiles)
     return np.unique(np.vstack([np.zeros((0, 2)), *found]), axis=0)
 

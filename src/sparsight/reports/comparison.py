@@ -1,34 +1,15 @@
-"""The page of figures for a comparison: one HTML file that needs nothing else."""
+"""The page of figures for a comparison."""
 
-import base64
-import io
 from collections.abc import Mapping
 from typing import Any
 
-import jinja2
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from sparsight.evaluation.statistics import anova, tukey
-
-_TEMPLATE = jinja2.Environment(autoescape=True).from_string("""<!doctype html>
-<html lang="en"><meta charset="utf-8"><title>Sparsight comparison</title>
-<style>
-  body { font: 15px system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem; color: #222 }
-  table { border-collapse: collapse; border: 0 } img { max-width: 100% }
-  th, td { padding: .25rem .8rem; text-align: right; border: 0; border-bottom: 1px solid #ddd }
-</style>
-<h1>Sparsight comparison</h1>
-<p>{{ design }} Sparsight is a research tool, not a medical device.</p>
-{% for section in sections %}<h2>{{ section.title }}</h2>
-{% if section.text %}<p>{{ section.text }}</p>{% endif %}
-{% if section.image %}<img alt="{{ section.title }}" src="data:image/png;base64,{{ section.image }}">{% endif %}
-{% if section.table is defined %}
-{{ section.table.to_html(index=False, na_rep="", float_format=number) | safe }}
-{% endif %}
-{% endfor %}</html>
-""")
+from sparsight.io.files import PathLike
+from sparsight.reports.pages import figure_address, write_page
 
 Codes = Mapping[str, Mapping[str, Any]]
 """For each method and true class: one pixel's ``code``, and the ``atom_classes``."""
@@ -45,11 +26,11 @@ def summary(results: pd.DataFrame, metric: str) -> pd.DataFrame:
     return table.rename(columns={"value": setting}) if setting else table.drop(columns="value")
 
 
-def comparison_page(results: pd.DataFrame, headline: str, design: str, codes: Codes) -> str:
+def write_comparison(path: PathLike, results: pd.DataFrame, headline: str, design: str, codes: Codes) -> None:
     """Each metric as a table, the `headline` one as a figure with its statistics, and any sparse codes."""
     scores = results[results["metric"] == headline]
     sections: list[dict[str, Any]] = [
-        {"title": headline, "image": _png(_score_figure(scores)), "table": summary(results, headline)}
+        {"title": headline, "image": figure_address(_score_figure(scores)), "table": summary(results, headline)}
     ]
     try:
         sections.append({"title": "ANOVA", "table": anova(scores)})
@@ -60,9 +41,9 @@ def comparison_page(results: pd.DataFrame, headline: str, design: str, codes: Co
     sections += [{"title": metric, "table": summary(results, metric)} for metric in others]
     if codes:
         text = "The code of one test pixel of each class. A bar has the colour of the class that its atom stands for."
-        sections.append({"title": "Sparse codes", "text": text, "image": _png(_code_figure(codes))})
+        sections.append({"title": "Sparse codes", "text": text, "image": figure_address(_code_figure(codes))})
     shown = [each for each in sections if "table" not in each or not each["table"].empty]
-    return _TEMPLATE.render(design=design, sections=shown, number="{:.3g}".format)
+    write_page(path, "comparison.html", design=design, sections=shown, number="{:.3g}".format)
 
 
 def _score_figure(scores: pd.DataFrame) -> Figure:
@@ -97,9 +78,3 @@ def _code_figure(codes: Codes) -> Figure:
             panel.bar(range(len(order)), np.take(pixel["code"], order), width=len(order) / 80, color=colours)
             panel.set_title(f"{method}: a pixel of {name}", fontsize=10, parse_math=False)
     return figure
-
-
-def _png(figure: Figure) -> str:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=110)
-    return base64.b64encode(buffer.getvalue()).decode()

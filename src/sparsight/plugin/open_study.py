@@ -1,0 +1,95 @@
+"""A study in a viewer: one scan's layers at a time, saved as they change. No Qt."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
+
+from napari.components import ViewerModel
+from napari.layers import Image, Labels
+
+from sparsight.ct.classes import DEFAULT_CLASSES
+from sparsight.plugin.ct_layers import MODEL, labels_of, scan_layer, scan_of
+from sparsight.plugin.ct_results import painted_in, show_labels, show_region, show_strokes
+from sparsight.plugin.derived import assign, derived, derived_from, has_role
+from sparsight.plugin.readers import add_layer_data
+from sparsight.plugin.teaching import Pair, Teaching
+from sparsight.threads import Result
+from sparsight.workflows.study import REGION, RESULT, ROLES, STROKES, Study, Work
+
+
+class OpenStudy:
+    """The study's files are touched by one thread only, in order, which finishes even if napari closes."""
+
+    def __init__(self, viewer: ViewerModel, teaching: Teaching, study: Study) -> None:
+        self.viewer, self.teaching, self.study = viewer, teaching, study
+        self.index, self._image = 0, None
+        self._files = ThreadPoolExecutor(1)
+        self._saved_before_removal = False
+
+    @property
+    def image(self) -> Image | None:
+        """The scan on show, unless the user has closed it."""
+        return self._image if self._image is not None and self._image in self.viewer.layers else None
+
+    def in_turn(self, action: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        """Run something on the study's files, after all that was asked for before."""
+        return self._files.submit(action, *arguments)
+
+    def show(self, index: int, work: Work) -> None:
+        """Put a scan's layers in place of the last one's."""
+        self.close_scan()
+        image = add_layer_data(self.viewer, scan_layer(work.scan, self.study.name(index)))
+        for role, labels in work.layers.items():
+            classes = labels.classes or DEFAULT_CLASSES
+            if role == STROKES:
+                layer = show_strokes(self.viewer, image, labels.values, classes)
+            elif role == REGION:
+                layer = show_region(self.viewer, image, labels.values > 0, work.painted[role])
+            else:
+                layer = show_labels(self.viewer, image, role, labels.values, classes, painted=work.painted[role])
+            layer.metadata[MODEL] = labels.provenance.get("recipe", [""])[0]
+            if role in work.taught:
+                self.teaching.add(Pair(image, layer, role == RESULT and not self.study.is_accepted(index)))
+        self.index, self._image, self._saved_before_removal = index, image, False
+        self.teaching.stored = self.study.lessons(but=index)
+
+    def close_scan(self) -> None:
+        """Save the scan's layers and remove them. Any others stay."""
+        self.save()
+        image, self._image = self._image, None
+        for layer in [
+            each for each in self.viewer.layers if image is not None and (each is image or derived_from(each, image))
+        ]:
+            self.viewer.layers.remove(layer)
+
+    def save(self, accept: bool = False) -> Future[None]:
+        """Copy the layers as they are now, and write them in turn."""
+        image, self._saved_before_removal = self.image, False
+        if image is None:
+            return self.in_turn(lambda: None)
+        for pair in self.teaching.pairs:
+            if pair.image is image and not has_role(pair.labels) and derived(self.viewer, image, STROKES) is None:
+                assign(self.viewer, pair.labels, image, STROKES)  # one from the New Labels button is kept too
+        layers: dict[str, Labels] = {
+            role: found for role in ROLES if (found := derived(self.viewer, image, role)) is not None
+        }
+        labels = {
+            role: replace(labels_of(layer, image), provenance={"recipe": [layer.metadata.get(MODEL, "")]})
+            for role, layer in layers.items()
+        }
+        painted = {role: marks for role, layer in layers.items() if (marks := painted_in(layer, image)) is not None}
+        taught = tuple(
+            role for role, layer in layers.items() if any(layer is pair.labels for pair in self.teaching.pairs)
+        )
+        work = Work(scan_of(image), labels, painted, taught, self.teaching.lesson(image))
+        return self.in_turn(self.study.save, self.index, work, accept)
+
+    def save_before_removal(self, _: Any = None) -> None:
+        """A closing viewer removes its layers one by one, and only the first removal sees them all."""
+        if not self._saved_before_removal:
+            self.save()
+            self._saved_before_removal = True
+
+    def changed(self, _: Any = None) -> None:
+        self._saved_before_removal = False

@@ -1,0 +1,100 @@
+"""The report on a cohort of scans."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from sparsight.ct.classes import collections_among, colour_of
+from sparsight.ct.measures import column_name
+from sparsight.ct.model import CtModel
+from sparsight.ct.resize import bounds
+from sparsight.ct.scan import BRAIN_WINDOW_HU, LabelMap, Scan
+from sparsight.errors import InputError
+from sparsight.io.files import PathLike
+from sparsight.reports.pages import figure_address, picture_address, write_page
+from sparsight.reports.timeline import timeline
+
+SLICES, HEIGHT = 5, 230
+
+
+def overlay(scan: Scan, labels: LabelMap) -> str:
+    """The address of a strip of slices with their labels. One of them has the most collection."""
+    counts = labels.counts
+    held = np.flatnonzero(counts[:, 1:].any(axis=1))
+    if not len(held):
+        return picture_address(np.zeros((HEIGHT, HEIGHT, 3), np.uint8))
+    shown = np.unique(held[(np.linspace(0.25, 0.85, SLICES) * len(held)).astype(int)])
+    if (collection := counts[:, collections_among(labels.classes)].sum(axis=1)).any():
+        shown[np.abs(shown - collection.argmax()).argmin()] = collection.argmax()
+    row_mm, column_mm = scan.grid.pixel_mm
+    box = bounds(np.asarray(labels.values.any(axis=0)), round(12 / row_mm))
+    rows, columns = scan.hu[0][box].shape
+    size = max(1, round(HEIGHT * columns * column_mm / (rows * row_mm))), HEIGHT
+    colours = np.array([colour_of(value, labels.classes) for value in range(256)])
+    opacity = np.array([0, *[0.22 if value == 1 else 0.45 for value in range(1, 256)]])[:, None]
+    pictures = []
+    for z in shown:
+        grey = np.interp(scan.hu[z][box], BRAIN_WINDOW_HU, (0, 255)).astype(np.uint8)
+        grey = np.asarray(Image.fromarray(grey).resize(size))[..., None]
+        values = np.asarray(Image.fromarray(labels.values[z][box]).resize(size, Image.Resampling.NEAREST))
+        pictures.append(grey + opacity[values] * (colours[values] - grey))
+    return picture_address(np.hstack(pictures).astype(np.uint8))
+
+
+def write_ct_report(
+    path: PathLike, table: pd.DataFrame, overlays: Sequence[str], errors: Sequence[InputError], model: CtModel
+) -> None:
+    """Write the page for rows as ``volumes.csv`` has them."""
+    numbers = _numbers(table, model.classes)
+    scans = [
+        row | {"overlay": picture, "numbers": ["" if np.isnan(each) else f"{each:.1f}" for each in own]}
+        for row, picture, own in zip(table.to_dict("records"), overlays, numbers.to_numpy(float), strict=True)
+    ]
+    times, order_note = timeline(table)
+    by_patient = table[times.notna()].groupby("patient", sort=False) if times.notna().any() else []
+    write_page(
+        path,
+        "ct.html",
+        model=model,
+        errors=errors,
+        headings=list(numbers),
+        scans=sorted(scans, key=lambda scan: -len(scan["check"].split(";")) if scan["check"] else 0),
+        legend={name: colour_of(value, model.classes) for value, name in model.classes.items()},
+        changes={patient: _change(patient, rows, times[rows.index], model.classes) for patient, rows in by_patient},
+        order_note=order_note,
+    )
+
+
+def _numbers(table: pd.DataFrame, classes: Mapping[int, str]) -> pd.DataFrame:
+    """The columns to show, under their headings."""
+    headings = {f"{column_name(name)}_ml": f"{name} (mL)" for name in classes.values()}
+    headings |= {"brain_to_csf": "brain : CSF", "ventricles_ml": "ventricles (mL)"}
+    collections = [classes[value] for value in collections_among(classes)]
+    for name in collections:
+        whose = f"{name} " if len(collections) > 1 else ""
+        for column, heading in (
+            ("left_ml", "left (mL)"),
+            ("right_ml", "right (mL)"),
+            ("thickness_mm", "thickness (mm)"),
+        ):
+            headings[f"{column_name(name)}_{column}"] = whose + heading
+    return table[[column for column in headings if column in table]].rename(columns=headings)
+
+
+def _change(patient: Any, rows: pd.DataFrame, times: pd.Series, classes: Mapping[int, str]) -> str:
+    from matplotlib.figure import Figure
+
+    figure = Figure((3.1, 2.3))
+    axes = figure.add_axes((0.19, 0.13, 0.74, 0.74))
+    places, ticks = (list(part) for part in zip(*sorted(times), strict=True))
+    rows = rows.loc[times.sort_values().index]
+    for value, name in classes.items():
+        axes.plot(places, rows[f"{column_name(name)}_ml"], "o-", color=np.divide(colour_of(value, classes), 255))
+    step = -(-len(places) // 3)
+    axes.set_xticks(places[::step], ticks[::step], fontsize=8, parse_math=False)
+    axes.set(ylabel="mL", ylim=(0, None), xmargin=0.15)
+    axes.set_title(str(patient), fontsize=10, parse_math=False)
+    return figure_address(figure)
