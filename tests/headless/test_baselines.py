@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import special
+from sklearn.linear_model import LogisticRegression
 
 from sparsight.ct.grid import Grid
 from sparsight.ct.head import Head
@@ -12,6 +14,7 @@ from sparsight.ct.labelling import segment
 from sparsight.ct.sampling import Case
 from sparsight.ct.scan import LabelMap, Scan
 from sparsight.errors import InputError
+from sparsight.learners import fit_logistic
 from sparsight.workflows import slide_training
 from sparsight.workflows.ct_training import train
 
@@ -57,3 +60,13 @@ def test_without_the_deep_extra_the_user_is_told_what_to_install(monkeypatch, ti
         train([lambda: striped(BRIGHT)], method="dnis")
     with pytest.raises(InputError, match="dinov2 descriptor needs the 'deep' extra"):
         slide_training.train(slide_training.cohort_cases(tiles), settings={"descriptor": "dinov2"})
+
+
+@pytest.mark.parametrize(("count", "balanced"), [(2, True), (3, False)])
+def test_logistic_regression_gives_scikit_learns_probabilities(count, balanced):
+    rng = np.random.default_rng(count)
+    classes = rng.choice(count, 200, p=np.arange(1, count + 1) / sum(range(count + 1)))
+    rows = rng.normal(size=(200, 6)) + np.eye(6)[classes]
+    weights, bias = fit_logistic(rows, classes, 0.1, balanced=balanced)
+    peer = LogisticRegression(C=0.1, class_weight="balanced" if balanced else None).fit(rows, classes)
+    np.testing.assert_allclose(special.softmax(rows @ weights + bias, axis=1), peer.predict_proba(rows), atol=2e-3)

@@ -1,11 +1,24 @@
+import gc
+
 import napari
 import pytest
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QCoreApplication, QEvent, Qt
 
 
 @pytest.fixture
-def viewer(qtbot):
-    window = napari.Viewer()
+def new_viewer(qtbot):
+    def make():
+        # A closed viewer that is collected later takes the OpenGL context from under the open one.
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        gc.collect()
+        return napari.Viewer()
+
+    return make
+
+
+@pytest.fixture
+def viewer(new_viewer):
+    window = new_viewer()
     yield window
     window.close()
 

@@ -160,7 +160,8 @@ def test_the_demo_ends_with_both_jobs_done(viewer, tmp_path):
     assert dice(viewer.layers["infant_ct labels"].data == 3, viewer.layers["infant_ct_truth"].data == 3) > 0.7
 
 
-def test_the_scripts_in_the_docs_run(qtbot, tmp_path, monkeypatch):
+def test_the_scripts_in_the_docs_run(new_viewer, tmp_path, monkeypatch):
+    new_viewer().close()
     page = (Path(__file__).parents[2] / "docs" / "scripting.md").read_text()
     monkeypatch.chdir(tmp_path)
     names = {}

@@ -3,7 +3,6 @@
 import json
 
 import highdicom
-import napari
 import numpy as np
 import pandas as pd
 import pytest
@@ -103,9 +102,9 @@ def test_a_hydrocephalus_study(viewer, dock, click, qtbot, infants, tmp_path, mo
     assert "b_1 before labels" in viewer.layers
 
 
-def test_work_survives_closing_napari_without_saving(qtbot, infants, tmp_path, ct_model):
+def test_work_survives_closing_napari_without_saving(qtbot, new_viewer, infants, tmp_path, ct_model):
     def session():
-        viewer = napari.Viewer()
+        viewer = new_viewer()
         return viewer, *(
             viewer.window.add_plugin_dock_widget("napari-sparsight", f"CT: {name}")[1]
             for name in ("Study", "Train", "Segment")
@@ -207,8 +206,8 @@ def test_every_widget_fits_a_small_screen_and_explains_its_controls(viewer, dock
 
 
 @pytest.mark.parametrize("mishap", ["rename", "remove", "click again", "close the widget", "close the viewer"])
-def test_mishaps_during_jobs_harm_no_layer(qtbot, ct_model, mishap):
-    viewer = napari.Viewer()
+def test_mishaps_during_jobs_harm_no_layer(qtbot, new_viewer, ct_model, mishap):
+    viewer = new_viewer()
     scan, truth = viewer.open_sample("napari-sparsight", "infant_ct")
     slide, _ = viewer.open_sample("napari-sparsight", "glands")
     before = truth.data.copy()

@@ -13,7 +13,7 @@ from sparsight.filters import smooth_within
 
 BRAIN_MARGIN_HU = 6
 NOISE_MARGIN = 1.7
-MUCH_DOUBT = 0.03
+MUCH_DOUBT = 0.05
 """As a share of the head."""
 
 

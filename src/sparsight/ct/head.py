@@ -1,6 +1,6 @@
 """The inside of the skull at a model's own pixel size, which is what all features are taken from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -33,12 +33,15 @@ class Plane:
         The share of each pixel that is soft tissue in the region.
     depth_mm : float32 array
         The distance to the edge of `inside`.
+    derived : dict
+        For features to keep what they have computed from this plane.
     """
 
     hu: np.ndarray
     inside: np.ndarray
     tissue: np.ndarray
     depth_mm: np.ndarray
+    derived: dict[object, object] = field(default_factory=dict, init=False)
 
 
 @dataclass(frozen=True, eq=False)

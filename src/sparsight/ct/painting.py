@@ -19,6 +19,9 @@ KINDS = {"dark": ((-30, -8), 6), "brain-like": ((-12, 10), 6), "bright": ((12, 4
 
 THICKEST_MM = 36
 BILATERAL_SHARE = 0.3
+SHOWN_MM, SEEN_MM = 11, 16
+"""Only the slices this near one height are learned from, and their features see this much further."""
+
 SQUEEZED_MM = 40
 """The brain gives way over this depth."""
 
@@ -26,7 +29,7 @@ SQUEEZED_MM = 40
 def paint_collection(
     head: Head, labels: dict[int, np.ndarray], value: int, kind: str, rng: np.random.Generator
 ) -> tuple[Head, dict[int, np.ndarray]]:
-    """A copy of `head` with one more collection, and the labels of the slices that it touches."""
+    """A copy of `head` with one more collection, and the labels of some of the slices that it touches."""
     (darkest, brightest), thinnest = KINDS[kind]
     hu = max(head.brain_hu + rng.uniform(darkest, brightest), 6)
     side, bearing, spread = rng.choice([-1, 1]), rng.uniform(-1, 1), rng.uniform(0.3, 1.5)
@@ -37,6 +40,7 @@ def paint_collection(
     half_height = rng.uniform(8, 15) + 15 * spread
     film_hu = rng.uniform(3, 12) * (kind == "brain-like" or rng.random() < 0.3)
 
+    shown_mm = middle + rng.uniform(-0.7, 0.7) * half_height
     outwards = np.indices(head.shape, np.float32) - head.pose.centre.astype(np.float32)[:, None, None]
     back, left = head.back_and_left_mm
     lateral = np.abs(left) if rng.random() < BILATERAL_SHARE else side * left
@@ -48,7 +52,8 @@ def paint_collection(
     painted.planes = dict(head.planes)
     for z in head.levels:
         along = np.square((head.heights_mm[z] - middle) / half_height)
-        if along < 1 and head.plane(z).depth_mm.max() > 6:
+        apart_mm = abs(head.heights_mm[z] - shown_mm)
+        if along < 1 and apart_mm < SHOWN_MM + SEEN_MM and head.plane(z).depth_mm.max() > 6:
             lumps, clots = smooth(rng.standard_normal((2, *head.shape), np.float32), 5 / head.pixel_mm)
             thickness = thickest * (1 - along - around).clip(0) ** 0.7 * from_falx * (1 + 0.12 * lumps / lumps.std())
             plane = head.plane(z)
@@ -60,7 +65,7 @@ def paint_collection(
             # The CSF that lay under the skull is pushed in too, and is all that outlines a brain-like collection.
             mixed -= film_hu * np.exp(-np.square(depth - thickness - 0.7)) * thickness.clip(0, 2) / 2
             painted.planes[z] = dataclasses.replace(plane, hu=mixed.astype(np.float32))
-            if z in labels:
+            if z in labels and apart_mm < SHOWN_MM:
                 painted_labels[z] = np.where(share > 0.5, np.uint8(value), labels[z][source])
     return painted, painted_labels
 
@@ -74,6 +79,7 @@ def paint_decoys(
     back, left = head.back_and_left_mm
     contrast, radius, shift = rng.uniform(0.4, 1), rng.uniform(4, 9), rng.normal(0, 3)
     sinus_hu, base_mm = head.brain_hu + rng.uniform(12, 35), np.quantile(head.heights_mm[head.levels], 0.25)
+    shown_mm = np.quantile(head.heights_mm[head.levels], [rng.uniform(0.05, 0.2), rng.uniform(0.5, 0.9)])
     painted, painted_labels = copy.copy(head), {}
     painted.planes = dict(head.planes)
     for z in head.levels:
@@ -88,7 +94,7 @@ def paint_decoys(
             share = (radius + 1 - np.abs(left - shift) - 0.7 * plane.depth_mm).clip(0, 1) * (back > 20)
             hu, taught = plane.hu + share * (sinus_hu - plane.hu).clip(0), (np.abs(left) < 15) & (back > 20)
         painted.planes[z] = dataclasses.replace(plane, hu=hu.astype(np.float32))
-        if z in list(labels)[::2]:
+        if z in labels and np.abs(shown_mm - head.heights_mm[z]).min() < SHOWN_MM:
             painted_labels[z] = labels[z] * (taught & (labels[z] != value))
     return painted, painted_labels
 

@@ -1,15 +1,47 @@
 """Change the pixel size of a slice."""
 
+import functools
+
+import numba
 import numpy as np
 from PIL import Image
 
 
 def resize(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The same field of view as a float32 array of `shape`: averaged if shrunk, interpolated if grown."""
-    shrinking = shape[0] * shape[1] < plane.size
-    image = Image.fromarray(np.ascontiguousarray(plane, dtype=np.float32))
+    shrinking, plane = shape[0] * shape[1] < plane.size, np.ascontiguousarray(plane, np.float32)
+    down, across = (_weights(old, new, shrinking) for old, new in zip(plane.shape, shape, strict=True))
+    # Mixing whole rows is the fast way, so the columns are mixed as rows too, while the slice is small.
+    if shrinking:
+        return _mix_rows(_mix_rows(plane, *down).T.copy(), *across).T.copy()
+    return _mix_rows(_mix_rows(plane.T.copy(), *across).T.copy(), *down)
+
+
+@functools.lru_cache(maxsize=256)
+def _weights(old: int, new: int, shrinking: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The old rows that each new one is mixed from, and their weights, as Pillow has them."""
     kernel = Image.Resampling.HAMMING if shrinking else Image.Resampling.BILINEAR
-    return np.array(image.resize((shape[1], shape[0]), kernel))
+    matrix = np.asarray(Image.fromarray(np.eye(old, dtype=np.float32)).resize((old, new), kernel))
+    pairs = (np.count_nonzero(matrix, axis=1).max() + 1) // 2
+    sources = (matrix != 0).argmax(axis=1)[:, None] + np.arange(2 * pairs)
+    return sources.clip(max=old - 1), np.take_along_axis(np.pad(matrix, ((0, 0), (0, 2 * pairs))), sources, axis=1)
+
+
+@numba.njit(nogil=True, cache=True, fastmath=True)
+def _mix_rows(plane: np.ndarray, sources: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    mixed = np.zeros((len(sources), plane.shape[1]), np.float32)
+    for row in range(len(sources)):
+        out = mixed[row]
+        for k in range(0, sources.shape[1], 2):
+            first, second, one, other = (
+                plane[sources[row, k]],
+                plane[sources[row, k + 1]],
+                weights[row, k],
+                weights[row, k + 1],
+            )
+            for column in range(len(out)):
+                out[column] += one * first[column] + other * second[column]
+    return mixed
 
 
 def shape_at(shape: tuple[int, ...], spacing: tuple[float, float], pixel_mm: float) -> tuple[int, int]:

@@ -102,8 +102,10 @@ def _labelled_ml(values: np.ndarray, grid: Grid) -> float:
 
 def as_labels(values: np.ndarray) -> np.ndarray:
     """Any array of whole numbers from 0 to 255 as contiguous uint8."""
+    values = values.round(2) if values.dtype.kind == "f" else values  # a scaled file holds 2.9999 for 3
     with np.errstate(invalid="ignore"):
         labels = np.ascontiguousarray(values, dtype=np.uint8)
-    if values.dtype not in (np.uint8, bool) and not np.allclose(labels, values, rtol=0, atol=0.01):
+    planes = zip(np.atleast_2d(labels), np.atleast_2d(values), strict=True)
+    if values.dtype not in (np.uint8, bool) and not all(np.array_equal(*pair) for pair in planes):
         raise InputError("labels must be whole numbers from 0 to 255; is this the scan itself?")
     return labels

@@ -63,7 +63,7 @@ def show_labels(
     ):
         marks = np.zeros(shape, bool) if painted is None else as_in_layer(painted, grid, shape)
         layer = _layer_on(image, role, values.copy(), classes)
-        layer.metadata |= {_COMPUTED: values.copy(), _PAINTED: marks}
+        layer.metadata.update({_COMPUTED: values.copy(), _PAINTED: marks})
         layer.contour, layer.opacity = contour, 1.0 if contour else layer.opacity
         assign(viewer, layer, image, role)
         return viewer.add_layer(layer)

@@ -31,15 +31,20 @@ TABS = {
 
 def open_demo(viewer: napari.Viewer, folder: PathLike) -> dict[str, Any]:
     """Dock the widgets, segment the sample scan, and classify drawn tiles, which are written to `folder`."""
+    from qtpy.QtWidgets import QTabBar
+
     docks: dict[str, Any] = {}
     for name, tab in TABS.items():
         docks[name] = viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=bool(docks))
         docks[name][0].setWindowTitle(tab)
     docks["CT: Segment"][0].raise_()
+    for tabs in docks["CT: Segment"][0].parent().findChildren(QTabBar):
+        tabs.setStyleSheet("QTabBar { font-size: 10px } QTabBar::tab { padding: 3px 2px }")
     viewer.open_sample(PLUGIN, "infant_ct")
     segmenting, classifying = docks["CT: Segment"][1], docks["Slides: Classifier"][1]
 
     def segment(model: CtModel) -> None:
+        docks["CT: Train"][1].cohort.value = Path(folder, "phantoms", "cohort.csv")
         segmenting.use_model(model)
         segmenting.segment_stack()
 

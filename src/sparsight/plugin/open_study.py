@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from napari.components import ViewerModel
-from napari.layers import Image, Labels
+from napari.layers import Image, Labels, Layer
 
 from sparsight.ct.classes import DEFAULT_CLASSES
 from sparsight.plugin.ct_layers import MODEL, labels_of, scan_layer, scan_of
@@ -38,8 +38,13 @@ class OpenStudy:
 
     def show(self, index: int, work: Work) -> None:
         """Put a scan's layers in place of the last one's."""
-        self.close_scan()
+        self.save()
+        self._saved_before_removal, earlier = True, self._own_layers()
+        # The viewer is never left empty, which would reset its sliders and flash its welcome screen.
         image = add_layer_data(self.viewer, scan_layer(work.scan, self.study.name(index)))
+        for layer in earlier:
+            self.viewer.layers.remove(layer)
+        image.name = self.study.name(index)
         for role, labels in work.layers.items():
             classes = labels.classes or DEFAULT_CLASSES
             if role == STROKES:
@@ -57,11 +62,15 @@ class OpenStudy:
     def close_scan(self) -> None:
         """Save the scan's layers and remove them. Any others stay."""
         self.save()
-        image, self._image = self._image, None
-        for layer in [
-            each for each in self.viewer.layers if image is not None and (each is image or derived_from(each, image))
-        ]:
+        earlier, self._image = self._own_layers(), None
+        for layer in earlier:
             self.viewer.layers.remove(layer)
+
+    def _own_layers(self) -> list[Layer]:
+        image = self._image
+        return [
+            each for each in self.viewer.layers if image is not None and (each is image or derived_from(each, image))
+        ]
 
     def save(self, accept: bool = False) -> Future[None]:
         """Copy the layers as they are now, and write them in turn."""

@@ -7,11 +7,11 @@ Its 24,000 weights ship with the package. They were learned from random drawings
 import functools
 from importlib import resources
 
+import numba
 import numpy as np
-from scipy import special
 
 DILATIONS = (1, 1, 2, 4, 1)
-BAND = 2048
+BAND = 160
 """Pixels to a matrix product: few enough to stay in the processor's cache."""
 
 LEAST_CONTRAST = 0.1
@@ -42,20 +42,38 @@ def nucleus_maps(stains: np.ndarray) -> np.ndarray:
     """
     weights, (_, rows, columns) = _weights(), np.floor_divide(stains.shape, 2)
     # The network works at half the size, with each 2 x 2 pixels as channels.
-    flat = stains.reshape(3, rows, 2, columns, 2).transpose(1, 3, 0, 2, 4).reshape(rows * columns, 12)
+    flat = stains.reshape(3, rows, 2, columns, 2).transpose(0, 2, 4, 1, 3).reshape(12, rows * columns)
     for layer, dilation in enumerate(DILATIONS):
-        found = _convolved(flat, columns, dilation, weights[f"kernel{layer}"], weights[f"bias{layer}"])
-        flat = np.add(found, flat, out=found) if layer else found
-    maps = special.expit(flat @ weights["output"] + weights["output_bias"])
-    return maps.reshape(rows, columns, 2, 2, 2).transpose(2, 0, 3, 1, 4).reshape(2, 2 * rows, 2 * columns)
+        kernel, bias = weights[f"kernel{layer}"], weights[f"bias{layer}"]
+        by_output = np.ascontiguousarray(kernel.reshape(9, len(flat), -1).T)
+        flat = _convolved(flat, int(columns), dilation, by_output, bias, layer > 0)
+    maps = 0.5 + 0.5 * np.tanh(0.5 * (weights["output"].T @ flat + weights["output_bias"][:, None]))
+    return maps.reshape(2, 2, 2, rows, columns).transpose(0, 3, 1, 4, 2).reshape(2, 2 * rows, 2 * columns)
 
 
-def _convolved(flat: np.ndarray, columns: int, dilation: int, kernel: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    """A 3 x 3 convolution and a ReLU on (pixels, channels), whose rows of pixels lie end to end."""
-    shifts = [dilation * (down * columns + right) for down in (-1, 0, 1) for right in (-1, 0, 1)]
-    found = np.zeros((len(flat), len(bias)), np.float32)
-    for start in range(shifts[-1], len(flat) - shifts[-1], BAND):
-        stop = min(start + BAND, len(flat) - shifts[-1])
-        band = np.hstack([flat[start + shift : stop + shift] for shift in shifts]) @ kernel
-        np.maximum(band + bias, 0, out=found[start:stop])
+@numba.njit(nogil=True, cache=True, fastmath=True)
+def _convolved(
+    flat: np.ndarray, columns: int, dilation: int, kernel: np.ndarray, bias: np.ndarray, residual: bool
+) -> np.ndarray:
+    """A 3 x 3 convolution and a ReLU on (channels, pixels), whose rows of pixels lie end to end.
+
+    `kernel` is (outputs, channels, 9). A band's nine shifts are gathered, and one matrix product sums them.
+    """
+    (channels, count), outputs, reach = flat.shape, len(bias), dilation * (columns + 1)
+    found, shifted = np.zeros((outputs, count), np.float32), np.zeros((channels * 9, BAND), np.float32)
+    matrix, sums = kernel.reshape(outputs, -1), np.empty((outputs, BAND), np.float32)
+    for start in range(reach, count - reach, BAND):
+        width = min(BAND, count - reach - start)
+        for row in range(channels * 9):
+            source, target = (
+                flat[row // 9, start + dilation * ((row % 9 // 3 - 1) * columns + row % 3 - 1) :],
+                shifted[row],
+            )
+            for pixel in range(width):
+                target[pixel] = source[pixel]
+        np.dot(matrix, shifted, sums)
+        for output in range(outputs):
+            out, own, total, offset = found[output, start:], flat[output % channels, start:], sums[output], bias[output]
+            for pixel in range(width):
+                out[pixel] = max(total[pixel] + offset, np.float32(0)) + np.float32(residual) * own[pixel]
     return found

@@ -11,9 +11,6 @@ from sparsight.threads import thread_map
 BLOCK = 1024
 """Samples to a task. It is fixed, so that codes do not depend on the number of threads."""
 
-MOST_ATOMS = 2**16
-"""The kernels keep an atom's index in 16 bits."""
-
 
 def nonnegative_lasso(samples: np.ndarray, dictionary: np.ndarray, penalty: float) -> sparse.csr_array:
     """Minimise ½‖m − αD‖² + penalty·‖α‖₁ over α ≥ 0 for each sample m (Eq. 18, with penalty = λ/2).
@@ -37,7 +34,7 @@ def nonnegative_lasso(samples: np.ndarray, dictionary: np.ndarray, penalty: floa
     """
     # One more than the rank: an atom enters before the one that it replaces leaves.
     capacity = min(dictionary.shape[0], dictionary.shape[1] + 1)
-    return _code(samples, dictionary, lambda gram, block: lasso_block(gram, block, float(penalty), capacity))
+    return _code(samples, dictionary, lambda *arrays: lasso_block(*arrays, float(penalty), capacity))
 
 
 def lasso(samples: np.ndarray, dictionary: np.ndarray, penalty: float) -> sparse.csr_array:
@@ -57,24 +54,25 @@ def orthogonal_matching_pursuit(samples: np.ndarray, dictionary: np.ndarray, non
     array([[ 0., -3.,  2.]])
     """
     nonzeros = min(int(nonzeros), *dictionary.shape)
-    return _code(samples, dictionary, lambda gram, block: pursuit_block(gram, block, nonzeros))
+    return _code(samples, dictionary, lambda *arrays: pursuit_block(*arrays, nonzeros))
 
 
 def _code(
-    samples: np.ndarray, dictionary: np.ndarray, solve: Callable[[np.ndarray, np.ndarray], Rows]
+    samples: np.ndarray, dictionary: np.ndarray, solve: Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], Rows]
 ) -> sparse.csr_array:
     if samples.ndim != 2 or dictionary.ndim != 2 or samples.shape[1] != dictionary.shape[1]:
         raise ValueError(f"samples {samples.shape} and atoms {dictionary.shape} must be rows of one length")
-    if not 0 < len(dictionary) <= MOST_ATOMS:
-        raise ValueError(f"a dictionary has 1 to {MOST_ATOMS} atoms, not {len(dictionary)}")
+    if not len(dictionary):
+        raise ValueError("a dictionary needs an atom")
     atoms = dictionary.astype(np.result_type(samples, np.float32))
     gram = np.matmul(atoms, atoms.T, dtype=np.float64)
+    rough, transposed = gram.astype(atoms.dtype), np.ascontiguousarray(atoms.T)
 
     def code_block(start: int) -> Rows:
-        correlations = samples[start : start + BLOCK] @ atoms.T
-        if not np.isfinite(correlations.sum()):
+        correlations = samples[start : start + BLOCK] @ transposed
+        if not np.isfinite(correlations[:, 0].sum() + correlations[:1].sum()):
             raise ValueError("samples and atoms must be finite")
-        return solve(gram, correlations)
+        return solve(gram, rough, np.empty(len(atoms), f"i{rough.itemsize}"), correlations)
 
     values, columns, starts = zip(*thread_map(code_block, range(0, max(len(samples), 1), BLOCK)), strict=True)
     row_starts = np.concatenate([[0], *map(np.diff, starts)]).cumsum(dtype=np.int32)

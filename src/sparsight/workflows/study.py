@@ -145,7 +145,6 @@ class Study:
         """Segment every scan that is neither corrected nor accepted, and write the volumes and the report of all."""
         hidden = ("labels", "taught", "name")
         inputs = [replace(each, row={k: v for k, v in each.row.items() if k not in hidden}) for each in self.inputs]
-        self._stored.clear()
         return segment_inputs(inputs, model, self.folder, report=True, progress=progress)
 
     def _path(self, index: int, part: str) -> Path:

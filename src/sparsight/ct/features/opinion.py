@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from sparsight.ct.features.context import NEIGHBOUR_MM, Context, squash
-from sparsight.ct.features.unrolled import DEPTH_MM, greatest_beyond
+from sparsight.ct.features.unrolled import DEPTH_MM, by_cell, greatest_beyond
 from sparsight.filters import smooth, smooth_within
 
 
@@ -43,7 +43,9 @@ class Opinion:
         below, above, far_below, far_above = (
             self.slice(self.head.neighbour(z, steps * NEIGHBOUR_MM)) for steps in (-1, 1, -2, 2)
         )
-        sure, total = np.sum([each.sure_and_hu.reshape(2, -1)[:, pixels] for each in (below, here, above)], axis=0)
+        sure, total = np.sum(
+            [each.sure_and_hu.reshape(2, -1).take(pixels, axis=1) for each in (below, here, above)], axis=0
+        )
         trust, collection_hu = np.tanh(8 * sure), total / (sure + 1e-4)
         unlike = context.means[1].take(pixels) - collection_hu
         columns = [each.take(pixels) for each in here.means]
@@ -59,4 +61,4 @@ class Opinion:
             np.sqrt(np.mean(around, axis=1, keepdims=True)),
         ]
         own = np.array(columns, np.float32).T
-        return np.hstack([self.context.at(z, pixels), own, context.unrolled.look_up(tables, pixels)])
+        return np.hstack([*self.context.parts(z, pixels), own, context.unrolled.look_up(by_cell(tables), pixels)])

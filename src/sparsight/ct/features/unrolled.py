@@ -38,15 +38,22 @@ class Unrolled:
         along = (gaussian_matrix(ANGLES, width, circular=True) for width in widths)
         return [each @ sums / (each @ self._totals + 0.01) for each in along]
 
-    def look_up(self, tables: list[np.ndarray], pixels: np.ndarray) -> np.ndarray:
-        """The value of each table, or of each column of one value an angle, at the given pixels."""
-        faded = np.stack([table * NEAR_SKULL for table in tables], axis=-1, dtype=np.float32)
-        return faded.reshape(ANGLES * DEPTHS, -1).take(self.cells.ravel()[pixels], axis=0)
+    def look_up(self, rows: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+        """The row of `by_cell` for each pixel."""
+        return rows.take(self.cells.ravel()[pixels], axis=0)
+
+
+def by_cell(tables: list[np.ndarray]) -> np.ndarray:
+    """Tables, or columns of one value an angle, faded with depth, as a row for each cell."""
+    faded = np.empty((len(tables), ANGLES, DEPTHS), np.float32)
+    for out, table in zip(faded, tables, strict=True):
+        np.multiply(table, NEAR_SKULL, out=out)
+    return faded.reshape(len(tables), -1).T.copy()
 
 
 def deeper(table: np.ndarray, mm: int) -> np.ndarray:
     """The table as seen `mm` further from the skull."""
-    return table[:, (np.arange(DEPTHS) + mm).clip(0, DEPTHS - 1)]
+    return table.take(np.arange(mm, DEPTHS + mm), axis=1, mode="clip")
 
 
 def greatest_beyond(table: np.ndarray) -> np.ndarray:

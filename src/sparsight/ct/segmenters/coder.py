@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse, special
 
+from sparsight.learners import fit_logistic
 from sparsight.sparse import nonnegative_lasso
 
 IMPOSSIBLE = -30.0
@@ -51,8 +52,6 @@ def logistic_regression(
     rows: np.ndarray | sparse.csr_array, classes: np.ndarray, count: int, freedom: float, rounds: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights (features, count) and biases (count,) whose softmax gives each class's probability."""
-    from sparsight.learners import fit_logistic
-
     weights, bias = np.zeros((rows.shape[1], count), np.float32), np.full(count, IMPOSSIBLE, np.float32)
     seen, targets = np.unique(classes, return_inverse=True)
     weights[:, seen], bias[seen] = fit_logistic(rows, targets, freedom, rounds) if len(seen) > 1 else (0, 0)

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+import numba
 import numpy as np
 
 from sparsight.ct.segmenters.coder import logistic_regression
-from sparsight.sparse.dictionary import unit_rows
 
 LEAST_SPREAD = 0.15
 """Context features range over about 1. One that a few strokes hardly vary must not be blown up."""
@@ -44,8 +44,28 @@ class Scaling:
         return cls(gain * shrink, offset * shrink, emphasis * np.float32(len(gain) ** 0.5))
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        scaled = features * self.gain + self.offset
         if not self.emphasis.size:
-            return scaled
-        # A constant column puts the samples on a cap of the sphere, where non-negative codes are local.
-        return unit_rows(np.hstack([scaled, scaled @ self.emphasis, np.ones((len(scaled), 1), np.float32)]))
+            return features * self.gain + self.offset
+        return _on_sphere(np.ascontiguousarray(features), self.gain, self.offset, np.ascontiguousarray(self.emphasis.T))
+
+
+@numba.njit(nogil=True, cache=True, fastmath=True)
+def _on_sphere(features: np.ndarray, gain: np.ndarray, offset: np.ndarray, emphasis: np.ndarray) -> np.ndarray:
+    """A constant column puts the samples on a cap of the sphere, where non-negative codes are local."""
+    count, width = features.shape
+    rows = np.ones((count, width + len(emphasis) + 1), np.float32)
+    for row in range(count):
+        for k in range(width):
+            rows[row, k] = features[row, k] * gain[k] + offset[k]
+        for extra in range(len(emphasis)):
+            total = np.float32(0)
+            for k in range(width):
+                total += rows[row, k] * emphasis[extra, k]
+            rows[row, width + extra] = total
+        length = np.float32(0)
+        for k in range(rows.shape[1]):
+            length += rows[row, k] * rows[row, k]
+        shrink = np.float32(1) / np.sqrt(length)
+        for k in range(rows.shape[1]):
+            rows[row, k] *= shrink
+    return rows

@@ -8,7 +8,7 @@ import pandas as pd
 from magicgui.widgets import CheckBox, ComboBox, LineEdit
 from qtpy.QtWidgets import QMenu
 
-from sparsight.io.files import PathLike, refuse_to_replace
+from sparsight.io.files import PathLike, refuse_to_replace, stem
 from sparsight.io.models import load_model, save_model
 from sparsight.io.tables import write_table
 from sparsight.plugin import slide_layers as layers
@@ -248,7 +248,7 @@ class ClassifierWidget(Panel):
 
     def _show_assessment(self, assessment: Assessment | None) -> Any:
         self.assessment, names = assessment, assessment.label_next if assessment else ()
-        advice = f" Label next: {', '.join(Path(name).name for name in names)}." if names else ""
+        advice = f" Label next: {', '.join(map(stem, names))}." if names else ""
         self.estimate.setText(f"{assessment or ''}{advice}")
         self.table.suggest(names)
 

@@ -62,6 +62,7 @@ def _control(value: Any, declared: Declaration) -> Any:
 def folded(title: str, *content: QWidget | Widget) -> QCollapsible:
     """`content` behind a heading that opens it."""
     fold = QCollapsible(title)
+    fold.setToolTip("Seldom needed. Click to unfold.")
     fold.layout().setContentsMargins(0, 0, 0, 0)
     for each in content:
         fold.addWidget(each.native if isinstance(each, Widget) else each)

@@ -11,6 +11,7 @@ from magicgui.widgets import ComboBox, Widget
 from napari.layers import Layer
 from napari.utils.events import EventEmitter
 from qtpy.QtCore import QCoreApplication, Qt, QTimer
+from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import QFileDialog, QFormLayout, QHBoxLayout, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from sparsight.errors import InputError
@@ -87,7 +88,7 @@ class Panel(QWidget):
         layout.addWidget(scroll, stretch=1)
         layout.addWidget(self.hint)
         layout.addWidget(self.jobs)
-        self.setMinimumWidth(330)
+        self.setMinimumWidth(365)
 
         self.jobs.changed.connect(self.refresh)
         self.setStyleSheet("QHeaderView::section { padding: 2px }")
@@ -95,6 +96,18 @@ class Panel(QWidget):
         self.destroyed.connect(lambda: [event.disconnect(listener) for event, listener in listeners.items()])
         for event in (self.shared.changed, *(self.viewer.layers.events[name] for name in LAYER_LIST_EVENTS)):
             self.listen(event, self.refresh)
+        self.listen(self.viewer.layers.events.removing, self.before_removal)
+
+    def before_removal(self, _: Any = None) -> None:
+        """napari sends its pending OpenGL commands as a layer goes, to whichever context is current.
+
+        If that is not the canvas's, a layer that was added a moment before crashes the next drawing.
+        """
+        window: Any = self
+        while window.parentWidget() is not None:
+            window = window.parentWidget()
+        for canvas in window.findChildren(QOpenGLWidget):
+            canvas.makeCurrent()
 
     def listen(self, event: Any, listener: Callable[..., None]) -> None:
         """Call a method of this panel on an event of the viewer's, for as long as the panel exists."""

@@ -7,6 +7,7 @@ import napari
 import numpy as np
 import pandas as pd
 from napari.layers import Image, Labels
+from qtpy.QtWidgets import QHeaderView
 
 from sparsight.ct.checks import reasons_to_check
 from sparsight.ct.labelling import segment_with_doubt
@@ -43,6 +44,7 @@ class SegmentWidget(CtPanel):
         self.model_label, self.coverage = plain_label(), plain_label()
         self.table = TextTable("Measure", "Value", tip="Of the labels as they are now, with your corrections.")
         self.table.setFixedHeight(250)
+        self.table.horizontalHeader().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
         button = self.button
         self.slice_button = button("This slice", self.segment_slice, "Segment the slice on show.", self.needs_model)
         self.stack_button = button("Whole stack", self.segment_stack, "Your corrections are kept.", self.needs_model)

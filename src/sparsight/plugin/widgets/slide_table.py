@@ -2,13 +2,13 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QBrush, QColor
 from qtpy.QtWidgets import QAbstractItemView, QTableWidgetItem
 
+from sparsight.io.files import stem
 from sparsight.plugin.widgets.forms import TextTable, plain_tip
 from sparsight.workflows.slide_cases import SlideCase
 
@@ -42,7 +42,7 @@ class SlideTable(TextTable):
             )
             self._cases[row : row + 1] = [case]
             self.setRowCount(len(self._cases))
-            texts = Path(case.name).name, label or case.label, patient or case.columns.get("patient", ""), "", ""
+            texts = stem(case.name), label or case.label, patient or case.columns.get("patient", ""), "", ""
             for column, text in enumerate(texts):
                 item = QTableWidgetItem(text)
                 item.setFlags(

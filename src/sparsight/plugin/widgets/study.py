@@ -61,7 +61,6 @@ class StudyWidget(Panel):
         self.table.cellClicked.connect(lambda row, _: self.attempt(lambda: self.go_to(row)))
         self._saving = self.background_jobs()
         self._autosave = self.delayed(self._save_in_background, 1500, self._saving)
-        self.listen(self.viewer.layers.events.removing, self._removing)
         self.refresh()
 
     @property
@@ -115,12 +114,12 @@ class StudyWidget(Panel):
                 said=" ".join([f"{len(outcome.table)} scans, {to_check} to check.", *map(str, outcome.errors[:3])]),
             )
 
-        def segment(_: None) -> None:
-            opened.close_scan()  # only now that its layers are safe
-            self.jobs.start(lambda progress: opened.in_turn(opened.study.segment, model, progress).result(), reopen)
+        def run(progress: Progress) -> Any:
+            saved.result()
+            return opened.in_turn(opened.study.segment, model, progress).result()
 
         saved = opened.save()
-        self.jobs.start(lambda _: saved.result(), segment)
+        self.jobs.start(run, reopen)
 
     def refresh(self) -> None:
         if opened := self._open:
@@ -203,7 +202,8 @@ class StudyWidget(Panel):
     def _redrawn(self, _: Any) -> None:
         self._autosave.start()
 
-    def _removing(self, _: Any) -> None:
+    def before_removal(self, _: Any = None) -> None:
+        super().before_removal()
         if self._open:
             self._open.save_before_removal()
 

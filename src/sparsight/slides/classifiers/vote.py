@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from sparsight.learners import fit_logistic
 from sparsight.progress import Progress
 from sparsight.settings import setting
 from sparsight.slides.classifiers.base import Bag, ClassifierSettings, labelled
@@ -35,8 +36,6 @@ class MajorityVote:
 
     @classmethod
     def fit(cls, bags: Sequence[Bag], settings: VoteSettings, progress: Progress) -> Self:
-        from sparsight.learners import fit_logistic
-
         bags = labelled(bags)
         rows = np.vstack([bag.cells for bag in bags])
         centre, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-6
