@@ -8,7 +8,10 @@ import time
 SPARSIGHT = (sys.executable, "-m", "sparsight")
 
 # A child's own peak: what the system reports to a parent includes the parent's memory at the fork.
-_PEAK = "import atexit, sys; atexit.register(lambda: print(*(l for l in open('/proc/self/status') if 'VmHWM' in l), file=sys.stderr))\n"
+_PEAK = """
+import atexit, sys
+atexit.register(lambda: print(open("/proc/self/status").read(), file=sys.stderr))
+"""
 
 
 def seconds(work, repeats=1):

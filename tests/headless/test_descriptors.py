@@ -3,7 +3,7 @@ import pytest
 from scipy import fft
 from skimage import feature
 
-from sparsight.slides.descriptors import descriptor_named, stain
+from sparsight.slides.descriptors import descriptor_named
 from sparsight.slides.descriptors.base import stacked
 from sparsight.slides.descriptors.gist import gabor_filters, gist, whitened
 from sparsight.slides.descriptors.hog import hog
@@ -38,7 +38,7 @@ def test_gist_answers_stripes_at_their_scale_and_orientation():
         assert np.unravel_index(gist(crop).reshape(64, 16).mean(axis=1).argmax(), (4, 16)) == (1, orientation)
 
 
-@pytest.mark.parametrize(("name", "size"), [("stain", stain.FEATURES), ("hog", 1024), ("gist", 1024)])
+@pytest.mark.parametrize(("name", "size"), [("stain", 96), ("hog", 1024), ("gist", 1024)])
 def test_a_cell_is_described_alike_alone_and_among_others(name, size):
     together = described(name, RGB, CELLS.xy)
     assert together.shape == (len(CELLS), size)

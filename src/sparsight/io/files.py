@@ -1,5 +1,6 @@
 """What every reader and writer does with a path."""
 
+import hashlib
 import os
 import secrets
 from collections.abc import Iterable, Iterator
@@ -31,13 +32,17 @@ def refuse_to_replace(out: PathLike, inputs: Iterable[PathLike]) -> None:
         raise InputError(f"{out}: is one of the inputs; give the result another name")
 
 
-def claim(path: Path, owner: str) -> None:
-    """Reserve a result's name for one input, so that a namesake in a later run cannot replace it."""
+def claim(path: Path, *marks: object) -> None:
+    """Reserve a result's name for one input, so that a namesake in a later run cannot replace it.
+
+    The input is known again by any of its `marks`, such as its path or its content.
+    """
+    owner = {hashlib.sha256(repr(mark).encode()).hexdigest() for mark in marks if mark}
     record = path.with_name(f".{path.name}.source")
-    if path.exists() and not (record.exists() and record.read_text() == owner):
+    if path.exists() and not (record.exists() and owner & {*record.read_text().split()}):
         raise InputError(f"{path} is not this slide's own earlier result: move it, or choose another folder")
     with writing(record, durable=False) as temporary:
-        temporary.write_text(owner)
+        temporary.write_text("\n".join(sorted(owner)))
 
 
 @contextmanager

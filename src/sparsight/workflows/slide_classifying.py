@@ -46,7 +46,10 @@ def classify(model: SlideModel, case: SlideCase, *, any_cells: bool = False, pro
         opened = OpenCase(case, model.assumed_mpp)
         if model.assumed_mpp and not opened.slide.mpp and opened.tissue.mpp != model.assumed_mpp:
             size = model.assumed_mpp / opened.tissue.mpp
-            note = f"at another scale: its nuclei seem {size:.1f} times as wide as the training slides', which were taken at {model.assumed_mpp:.2f} µm; give its pixel size"
+            note = (
+                f"at another scale: its nuclei seem {size:.1f} times as wide as the training slides', "
+                f"which were taken at {model.assumed_mpp:.2f} µm; give its pixel size"
+            )
             return Classified(opened.tissue, Cells(np.zeros((0, 2))), None, note, None)
         cells, left_out = opened.points(settings, stage(progress, 0, 0.5))
         artefacts = opened.artefacts if settings.leave_out_artefacts else None
@@ -103,7 +106,7 @@ class Classifying:
         row |= {"cell_count": len(cells), "note": classified.note, "model": self._name_of_model}
         if verdict and self.cells_folder:
             path = Path(self.cells_folder, f"{name}_codes.geojson")
-            claim(path, OpenCase(case).content or case.name)
+            claim(path, case.path.absolute() if case.path else case.name, OpenCase(case).content)
             write_cells(path, with_evidence(cells, verdict), tissue.slide.bounds_origin)
         if self.report:
             from sparsight.reports.slides import slide_pictures

@@ -31,7 +31,7 @@ def detect_files(
         cells = opened.cells(settings)
         for extension in (".csv", ".geojson")[: 1 + geojson]:
             path = folder / f"{name}_cells{extension}"
-            claim(path, opened.content or "")
+            claim(path, each.path.absolute(), opened.content)
             write_cells(path, cells, opened.slide.bounds_origin)
         return {"cell_count": len(cells), "note": opened.scale_note}
 
