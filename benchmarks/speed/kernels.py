@@ -61,11 +61,10 @@ def solvers(data):
     yield race("Non-negative lasso, 242 x 240, a patch", "`spams.lasso`", ours / len(patches), theirs / len(patches), 8)
     atoms = learn_dictionary(scaling(training), 80, PENALTY, batches=20)
     ours = seconds(lambda: orthogonal_matching_pursuit(patches, atoms, 5), 5)
-    runs = []
-    for _ in range(7):  # it now and then returns no codes at all, which is quick
-        time_s = seconds(lambda: codes.update(theirs=spams.omp(columns, atoms.T, L=5, numThreads=threads)))
-        runs += [time_s] * (codes["theirs"].nnz > 4 * len(patches))
-    theirs = min(runs)
+    settings = {"L": 5, "eps": 0.0, "lambda1": 0.0, "numThreads": threads}  # without the zeros it may return no codes
+    theirs = seconds(lambda: codes.update(theirs=spams.omp(columns, atoms.T, **settings)), 5)
+    if codes["theirs"].nnz < 4 * len(patches):
+        raise AssertionError("the peer has not solved the problem")
     yield race("OMP, 80 atoms, 5 non-zeros, a patch", "`spams.omp`", ours / len(patches), theirs / len(patches), 2)
 
 

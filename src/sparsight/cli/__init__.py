@@ -1,5 +1,7 @@
 """The ``sparsight`` command. Each command imports what it needs, so that ``--help`` is quick."""
 
+import atexit
+import gc
 import io
 import json
 import sys
@@ -51,6 +53,9 @@ def info(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command, and show bad input as one message."""
+    if arguments is None:  # a process of our own, whose imports the collector would go through again and again
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a letter of a user's name
     try:

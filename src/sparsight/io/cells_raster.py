@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import tifffile
 from PIL import Image
 from skimage import measure
 
@@ -35,6 +34,8 @@ def _pixels(path: Path) -> np.ndarray:
     if path.suffix.lower() == ".png":
         with Image.open(path) as image:
             return np.asarray(image)
+    import tifffile
+
     with tifffile.TiffFile(path) as file:
         if file.series[0].size > MOST_PIXELS:
             raise InputError("is too large for a label image: export its cells as GeoJSON or a table")

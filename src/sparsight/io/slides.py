@@ -86,7 +86,7 @@ def _open(path: Path) -> Slide:
 def _on_white(image: Image.Image, background: str = "#ffffff") -> np.ndarray:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, background), image.convert("RGBA"))
-    return np.asarray(image.convert("RGB"))
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
 
 def _picture(path: Path) -> Slide:

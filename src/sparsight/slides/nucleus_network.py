@@ -26,7 +26,9 @@ def stain_range(densities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def standardised(density: np.ndarray, low: np.ndarray, rise: np.ndarray) -> np.ndarray:
     """(3, rows, columns) optical density as the network sees it, whatever the strength of the stain."""
-    return ((density - low[:, None, None]) / rise[:, None, None]).clip(-1.5, 3)
+    stains = np.subtract(density, low[:, None, None], order="C")
+    stains /= rise[:, None, None]
+    return stains.clip(-1.5, 3, out=stains)
 
 
 @functools.cache

@@ -24,7 +24,7 @@ _DENSITY = -np.log((np.arange(256, dtype=np.float32) + 8) / 263)
 
 def optical_density(rgb: np.ndarray) -> np.ndarray:
     """(3, rows, columns) densities, which add up as stains do. Black is held to a finite value."""
-    return _DENSITY[np.moveaxis(rgb, -1, 0)]
+    return _DENSITY.take(np.moveaxis(rgb, -1, 0), mode="clip")
 
 
 def haematoxylin(density: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import functools
 import hashlib
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,6 @@ from sparsight.io.slides import dicom_slide_file
 from sparsight.progress import Progress, silent
 from sparsight.slides.artefacts import artefact_map
 from sparsight.slides.cells import Cells, Outlines, chosen_area
-from sparsight.slides.classifiers import ClassifierSettings
 from sparsight.slides.descriptors import descriptor_named, descriptor_variant
 from sparsight.slides.descriptors.base import Batches, stacked
 from sparsight.slides.detection import DetectionSettings, detect_cells
@@ -25,6 +25,9 @@ from sparsight.slides.marks import ARTEFACTS
 from sparsight.slides.scale import assumed_mpp, estimate_mpp
 from sparsight.slides.tissue import Tissue
 from sparsight.workflows.slide_cases import SlideCase
+
+if TYPE_CHECKING:  # detection alone has no use for the classifiers, which are slow to import
+    from sparsight.slides.classifiers import ClassifierSettings
 
 BLOCK_UM = 1536.0
 """Descriptors are computed and cached for the cells of a square this wide at a time."""
@@ -83,7 +86,7 @@ class OpenCase:
     def artefacts(self) -> np.ndarray:
         return cached(self._key("artefacts", self.tissue.mpp), lambda: {"map": artefact_map(self.tissue)})["map"]
 
-    def points(self, settings: ClassifierSettings, progress: Progress = silent) -> tuple[Cells, dict[str, int]]:
+    def points(self, settings: "ClassifierSettings", progress: Progress = silent) -> tuple[Cells, dict[str, int]]:
         """What a classifier with these settings looks at, and how many more were left out for each reason."""
         cells = self._keypoints() if settings.AT_KEYPOINTS else self.cells(progress=progress)
         reasons = np.zeros(len(cells), np.uint8)
