@@ -1,6 +1,7 @@
 """Labels as DICOM Segmentation objects."""
 
 import json
+import warnings
 from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
@@ -20,6 +21,9 @@ from sparsight.io.files import PathLike, reading, writing
 from sparsight.io.limits import check_voxel_count
 from sparsight.io.segments import layered
 from sparsight.names import class_key
+
+# This warning would print the patient's name, which is not ours to mend.
+warnings.filterwarnings("ignore", "The string .* is unlikely to represent the intended person name")
 
 _MAKER = "Sparsight"
 _TISSUE = ("85756007", "SCT", "Tissue")
