@@ -134,8 +134,15 @@ def test_settings_are_listed_with_units(command):
     assert "patch_mm = 5.5 mm" in command("ct", "settings", "--preset", "paper")
 
 
-def test_the_headless_demo_runs_without_napari_or_qt(tmp_path):
-    code = "import sys; sys.modules.update(napari=None, qtpy=None); from sparsight.cli import main; main()"
+@pytest.mark.slow
+def test_the_headless_demo_runs_without_napari_qt_or_a_network(tmp_path):
+    code = """
+import os, sys
+sys.modules.update(napari=None, qtpy=None)
+sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo", "socket.sendto") and os._exit(9))
+from sparsight.cli import main
+main()
+"""
     subprocess.run([sys.executable, "-c", code, "demo", "--headless", "-o", tmp_path], check=True)
     found = read_labels(tmp_path / "infant_ct_labels.nii.gz").values
     assert dice(found == 3, phantom(0, 192).labels.values == 3) > 0.7

@@ -73,6 +73,7 @@ def test_statistics_count_a_patient_once_however_often_tested():
     assert (tukey(scores).p < 0.05).tolist() == [False, True, True]
 
 
+@pytest.mark.slow
 def test_ct_compare_sweeps_the_training_size(tmp_path, command):
     cohort = write_phantoms(tmp_path, 4, size=96)
     options = "--methods flis,intensity --sweep train_size=1,2 --repeats 1 --set samples=3000 --set pixel_mm=2.5"

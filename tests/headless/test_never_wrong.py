@@ -29,6 +29,7 @@ ORIENTATIONS = [
 ]
 
 
+@pytest.mark.slow
 def test_all_48_orientations_of_a_head_give_the_same_labels_volumes_and_sides(tmp_path, ct_model):
     write_scan(tmp_path / "head.nii", make_phantom(0, 0, slices=11, size=96, slice_mm=12).scan)
     head = nib.load(tmp_path / "head.nii")

@@ -210,6 +210,7 @@ def test_a_full_disk_leaves_the_earlier_file_whole(tmp_path, samples, slide_mode
     assert [each.read_bytes() for each in tmp_path.iterdir()] == [earlier]
 
 
+@pytest.mark.slow
 def test_a_rerun_carries_on_after_a_kill(tmp_path, ct_model):
     save_model(tmp_path / "m.sparsight", ct_model)
     scans, out = [tmp_path / f"{number}.nii.gz" for number in range(10)], tmp_path / "out"
@@ -226,3 +227,19 @@ def test_a_rerun_carries_on_after_a_kill(tmp_path, ct_model):
     table = segment_files(scans, ct_model, out).table
     assert (len(table), table.brain_ml.nunique()) == (len(scans), 1)
     assert {path: path.stat().st_mtime_ns for path in earlier} == earlier
+
+
+def test_results_from_before_a_cancel_are_whole(tmp_path, ct_model):
+    scans = [tmp_path / f"{number}.nii.gz" for number in range(3)]
+    for path in scans:
+        write_scan(path, phantom(0).scan)
+
+    def cancel_after_one(fraction, message):
+        if fraction:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        segment_files(scans, ct_model, tmp_path / "out", progress=cancel_after_one)
+    kept = list((tmp_path / "out").iterdir())
+    assert kept
+    assert all(read_labels(path).provenance["labels"] == read_labels(path).checksum for path in kept)

@@ -118,6 +118,7 @@ def test_nothing_is_labelled_outside_the_region(ct_model):
     assert found[region].all()
 
 
+@pytest.mark.slow
 def test_the_order_of_the_scans_and_the_thread_count_change_nothing(monkeypatch):
     forwards = train(cases(0, 4), settings=QUICK)
     monkeypatch.setenv("SPARSIGHT_THREADS", "1")

@@ -23,5 +23,5 @@ def test_a_stored_model_gives_its_stored_output(path):
 
 
 def test_every_method_has_one():
-    methods = {*SEGMENTERS, *CLASSIFIERS} - {"dnis"}  # the deep extra's tests make that one, which is too large
+    methods = {*SEGMENTERS, *CLASSIFIERS} - {"dnis"}  # its smallest model is 1.7 MB, and needs torch
     assert {f"v{FORMAT_VERSION}-{method}" for method in methods} <= {path.stem for path in STORED}

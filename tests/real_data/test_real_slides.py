@@ -6,6 +6,7 @@ from PIL import Image
 from sparsight.errors import InputError
 from sparsight.io.cells import read_cells
 from sparsight.io.slides import read_slide
+from sparsight.slides.artefacts import artefact_map
 from sparsight.slides.detection import detect_cells
 from sparsight.slides.tissue import Tissue
 from sparsight.workflows.info import describe
@@ -51,3 +52,8 @@ def test_a_real_slide_has_the_same_cells_at_any_tile_size(data):
     small, large = (set(map(tuple, detect_cells(tissue, tile=tile).xy)) for tile in (200, 1024))
     assert len(large) > 1500
     assert len(small ^ large) <= 0.001 * len(large)
+
+
+def test_dense_epidermis_is_no_fold(data):
+    slide = read_slide(data / "slides/formats/CMU-1-Small-Region.svs")
+    assert not artefact_map(Tissue(slide, slide.mpp)).any()

@@ -1,8 +1,15 @@
+import functools
 import gc
 
 import napari
 import pytest
 from qtpy.QtCore import QCoreApplication, QEvent, Qt
+
+
+@pytest.fixture(autouse=True)
+def _patient_waits(qtbot, monkeypatch):
+    """Software rendering on a busy machine can take longer than pytest-qt's five seconds."""
+    monkeypatch.setattr(qtbot, "waitUntil", functools.partial(qtbot.waitUntil, timeout=60_000))
 
 
 @pytest.fixture

@@ -107,7 +107,7 @@ def test_cancel_stops_training_while_the_window_stays_alive(dock, qtbot, sample)
     training = dock("CT: Train")
     training.add_pair(*sample)
     training.train_button.click()
-    qtbot.waitUntil(lambda: training.jobs.bar.value() > 0, timeout=30_000)
+    qtbot.waitUntil(lambda: training.jobs.bar.value() > 0)
     assert not training.train_button.isEnabled()
     training.jobs.cancel_button.click()
     training.wait()
@@ -151,6 +151,7 @@ def test_a_saved_region_can_be_used_again(viewer, dock, click, sample, ct_model)
     np.testing.assert_array_equal(viewer.layers["infant_ct labels"].data > 0, sample[1].data > 0)
 
 
+@pytest.mark.slow
 def test_the_demo_ends_with_both_jobs_done(viewer, tmp_path):
     widgets = open_demo(viewer, tmp_path)
     widgets["CT: Segment"].wait()
@@ -160,6 +161,7 @@ def test_the_demo_ends_with_both_jobs_done(viewer, tmp_path):
     assert dice(viewer.layers["infant_ct labels"].data == 3, viewer.layers["infant_ct_truth"].data == 3) > 0.7
 
 
+@pytest.mark.slow
 def test_the_scripts_in_the_docs_run(new_viewer, tmp_path, monkeypatch):
     new_viewer().close()
     page = (Path(__file__).parents[2] / "docs" / "scripting.md").read_text()

@@ -99,7 +99,7 @@ def test_the_whole_job_by_clicking(viewer, dock, click, qtbot, tiles, tmp_path, 
 
     for row in (12, 13):
         panel.table.setCurrentCell(row, 0)
-        qtbot.waitUntil(lambda row=row: f"tile0{row} evidence" in viewer.layers, timeout=10_000)
+        qtbot.waitUntil(lambda row=row: f"tile0{row} evidence" in viewer.layers)
     assert [layer.name for layer in viewer.layers] == ["tile013", "tile013 evidence"]
     points = viewer.layers[-1]
     assert panel.view.histogram.counts.tolist() == np.bincount(points.features["code"], minlength=16).tolist()

@@ -59,7 +59,7 @@ def test_a_hydrocephalus_study(viewer, dock, click, qtbot, infants, tmp_path, mo
     assert dice(preview.data[13] == 3, truth[13] == 3) > 0.7
     assert (viewer.layers.selection.active, strokes.mode) == (strokes, "paint")
     viewer.dims.set_current_step(0, 15)
-    qtbot.waitUntil(lambda: preview.data[15].any(), timeout=20_000)
+    qtbot.waitUntil(lambda: preview.data[15].any())
 
     click(training, training.train_button)
     click(study, study.next_button)

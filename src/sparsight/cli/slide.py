@@ -99,8 +99,8 @@ def train(
 
         with progress_bar() as progress:
             assessment = assess(described, model, progress)
-        print(assessment, *(f"Missed when left out: {name}" for name in assessment.missed), sep="\n")
-        print(*(f"Label next: {name}" for name in assessment.label_next), sep="\n")
+        missed = (f"Missed when left out: {name}" for name in assessment.missed)
+        print(assessment, *missed, *(f"Label next: {name}" for name in assessment.label_next), sep="\n")
 
 
 @app.command()

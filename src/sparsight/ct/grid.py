@@ -158,10 +158,6 @@ class Grid:
         even = self.origins[0] + np.outer(np.arange(self.shape[0]) * self.mean_gap_mm, self.normal)
         return bool(np.abs(self.origins - even).max() < SAME_PLACE_MM)
 
-    def nearest_slice(self, height_mm: float) -> int:
-        """The slice closest to a position along the normal."""
-        return int(np.abs(self.heights_mm - height_mm).argmin())
-
     def coincides(self, other: "Grid") -> bool:
         """Whether both grids have their voxels in the same places."""
         if self.shape != other.shape:

@@ -25,7 +25,7 @@ LayerData = tuple[Any, dict[str, Any], str]
 
 GRID = "sparsight.grid"
 CLASSES = "sparsight.classes"
-MODEL = "sparsight.model"
+PROVENANCE = "sparsight.provenance"
 _TRANSFORM = ("scale", "translate", "rotate", "shear", "affine")
 
 _open_grids: "weakref.WeakSet[Grid]" = weakref.WeakSet()

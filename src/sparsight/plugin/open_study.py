@@ -9,7 +9,7 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 
 from sparsight.ct.classes import DEFAULT_CLASSES
-from sparsight.plugin.ct_layers import MODEL, labels_of, scan_layer, scan_of
+from sparsight.plugin.ct_layers import PROVENANCE, labels_of, scan_layer, scan_of
 from sparsight.plugin.ct_results import painted_in, show_labels, show_region, show_strokes
 from sparsight.plugin.derived import assign, derived, derived_from, has_role
 from sparsight.plugin.readers import add_layer_data
@@ -53,7 +53,7 @@ class OpenStudy:
                 layer = show_region(self.viewer, image, labels.values > 0, work.painted[role])
             else:
                 layer = show_labels(self.viewer, image, role, labels.values, classes, painted=work.painted[role])
-            layer.metadata[MODEL] = labels.provenance.get("recipe", [""])[0]
+            layer.metadata[PROVENANCE] = labels.provenance
             if role in work.taught:
                 self.teaching.add(Pair(image, layer, role == RESULT and not self.study.is_accepted(index)))
         self.index, self._image, self._saved_before_removal = index, image, False
@@ -84,7 +84,7 @@ class OpenStudy:
             role: found for role in ROLES if (found := derived(self.viewer, image, role)) is not None
         }
         labels = {
-            role: replace(labels_of(layer, image), provenance={"recipe": [layer.metadata.get(MODEL, "")]})
+            role: replace(labels_of(layer, image), provenance=layer.metadata.get(PROVENANCE, {}))
             for role, layer in layers.items()
         }
         painted = {role: marks for role, layer in layers.items() if (marks := painted_in(layer, image)) is not None}

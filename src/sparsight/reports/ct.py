@@ -87,14 +87,18 @@ def _numbers(table: pd.DataFrame, classes: Mapping[int, str]) -> pd.DataFrame:
 def _change(patient: Any, rows: pd.DataFrame, times: pd.Series, classes: Mapping[int, str]) -> str:
     from matplotlib.figure import Figure
 
-    figure = Figure((3.1, 2.3))
-    axes = figure.add_axes((0.19, 0.13, 0.74, 0.74))
+    figure = Figure((3.1, 0.6 + 0.7 * len(classes)))
+    margins = {"left": 0.22, "right": 0.92, "hspace": 0.25}
+    panels = figure.subplots(len(classes), sharex=True, squeeze=False, gridspec_kw=margins)[:, 0]
     places, ticks = (list(part) for part in zip(*sorted(times), strict=True))
     rows = rows.loc[times.sort_values().index]
-    for value, name in classes.items():
-        axes.plot(places, rows[f"{column_name(name)}_ml"], "o-", color=np.divide(colour_of(value, classes), 255))
+    for panel, (value, name) in zip(panels, classes.items(), strict=True):  # beside the brain, a collection is flat
+        volumes = rows[f"{column_name(name)}_ml"]
+        panel.plot(places, volumes, "o-", color=np.divide(colour_of(value, classes), 255), clip_on=False)
+        panel.set(ylim=(0, 1.2 * volumes.fillna(0).max() + 1), xmargin=0.15)
+        panel.set_ylabel(f"{name}\n(mL)", fontsize=8, parse_math=False)
+        panel.tick_params(labelsize=8)
     step = -(-len(places) // 3)
-    axes.set_xticks(places[::step], ticks[::step], fontsize=8, parse_math=False)
-    axes.set(ylabel="mL", ylim=(0, None), xmargin=0.15)
-    axes.set_title(str(patient), fontsize=10, parse_math=False)
+    panels[-1].set_xticks(places[::step], ticks[::step], parse_math=False)
+    panels[0].set_title(str(patient), fontsize=10, parse_math=False)
     return figure_address(figure)

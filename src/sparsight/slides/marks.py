@@ -41,7 +41,7 @@ def _folds(density: np.ndarray, clean: np.ndarray) -> np.ndarray:
     red, green = ndi.uniform_filter(density[:2], (1, 3, 3))
     usual, hue = np.percentile(green[clean], 75), red / green.clip(0.05)
     dense = (
-        clean & (green > max(FOLD_DENSITY * usual, 0.8)) & (np.abs(hue / np.median(hue[clean]).clip(0.01) - 1) < 0.3)
+        clean & (green > max(FOLD_DENSITY * usual, 0.8)) & (np.abs(hue / np.median(hue[clean]).clip(0.01) - 1) < 0.15)
     )
     parts, count = ndi.label(dense, _SQUARE)
     is_fold = np.zeros(count + 1, bool)

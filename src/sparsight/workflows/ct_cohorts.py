@@ -9,8 +9,9 @@ from sparsight.io.dicom import find_series, likeliest
 from sparsight.io.files import PathLike, extension, stem
 from sparsight.io.scans import NIFTI, NRRD
 from sparsight.progress import Progress, silent
+from sparsight.workflows.study import ROLES
 
-_NOT_SCANS = ("_labels", "_label", "_truth", "_inside", "_mask", "_seg")
+_NOT_SCANS = ("_label", "_truth", "_inside", "_mask", "_seg", "_training", "_painted", *(f"_{role}" for role in ROLES))
 
 
 def find_scans(root: PathLike, progress: Progress = silent) -> pd.DataFrame:

@@ -88,9 +88,10 @@ def segment_inputs(
         if labels is None:
             labels = _new_labels(model, scan, region, recipe)
             write_labels(path, labels)
-        made = labels.provenance
-        facts = {"check": "; ".join(made.get("check", [])), "corrected": made.get("labels") != labels.checksum}
-        row = volume_columns(labels) | facts | {"model": made.get("recipe", [""])[0], "result": f"./{path.name}"}
+        made, row = labels.provenance, volume_columns(labels)
+        reasons = made.get("check") or ["the labels cover only part of the head"] * row["partial"]
+        row |= {"check": "; ".join(reasons), "corrected": made.get("labels") != labels.checksum}
+        row |= {"model": made.get("recipe", [""])[0], "result": f"./{path.name}"}
         if report:
             from sparsight.reports.ct import overlay
 

@@ -18,7 +18,7 @@ from sparsight.errors import InputError
 from sparsight.io.files import PathLike
 from sparsight.io.models import model_hash
 from sparsight.io.tables import write_table
-from sparsight.plugin.ct_layers import MODEL, go_to_slice, labels_of, shown_slice
+from sparsight.plugin.ct_layers import PROVENANCE, go_to_slice, labels_of, shown_slice
 from sparsight.plugin.ct_results import painted_in, show_labels
 from sparsight.plugin.derived import DOUBT, PREVIEW, RESULT, derived
 from sparsight.plugin.doubt import doubtful_slices, show_doubt
@@ -124,7 +124,7 @@ class SegmentWidget(CtPanel):
             if (preview := derived(self.viewer, image, PREVIEW)) is not None:
                 preview.visible = False
             layer = show_labels(self.viewer, image, RESULT, labels.values, model.classes, only_slice=only_slice)
-            layer.metadata[MODEL] = name_of_model
+            layer.metadata[PROVENANCE] = {"recipe": [name_of_model], "check": reasons}
             show_doubt(self.viewer, image, doubt, areas, only_slice)
             self.shared.changed()
             return f"Check: {'; '.join(reasons)}." if reasons else ""
@@ -150,7 +150,11 @@ class SegmentWidget(CtPanel):
         self.require(self.save_button)
         image, layer = self.image.value, self._layer()
         labels: LabelMap = labels_of(layer, image)
-        row = {"image": image.name, **volume_columns(labels), "model": layer.metadata.get(MODEL, "")}
+        row = {
+            "image": image.name,
+            **volume_columns(labels),
+            "model": layer.metadata.get(PROVENANCE, {}).get("recipe", [""])[0],
+        }
         write_table(path, pd.DataFrame([row]))
 
     def refresh(self) -> None:
