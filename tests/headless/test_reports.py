@@ -32,7 +32,7 @@ def test_the_ct_report_puts_the_scans_to_check_first_and_names_no_one(tmp_path, 
     images = ["fine", "gap", "cut.nii.gz", "bright.nii.gz", "lost.nii"]
     cohort = {
         "image": images,
-        "Patient": [MARKUP, MARKUP, "$b_{$", "$b_{$", "c"],
+        "Patient": [MARKUP, MARKUP, "$b_{$", "$B_{$", "c"],
         "timepoint": ["after", "before"] * 2 + [""],
     }
     pd.DataFrame(cohort).to_csv("c.csv", index=False)

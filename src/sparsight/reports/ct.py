@@ -1,7 +1,6 @@
 """The report on a cohort of scans."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ from sparsight.ct.resize import bounds
 from sparsight.ct.scan import BRAIN_WINDOW_HU, LabelMap, Scan
 from sparsight.errors import InputError
 from sparsight.io.files import PathLike
+from sparsight.names import class_key
 from sparsight.reports.pages import figure_address, picture_address, write_page
 from sparsight.reports.timeline import timeline
 
@@ -54,7 +54,7 @@ def write_ct_report(
         for row, picture, own in zip(table.to_dict("records"), overlays, numbers.to_numpy(float), strict=True)
     ]
     times, order_note = timeline(table)
-    by_patient = table[times.notna()].groupby("patient", sort=False) if times.notna().any() else []
+    by_patient = table[times.notna()].groupby(lambda row: class_key(table["patient"][row]), sort=False)
     write_page(
         path,
         "ct.html",
@@ -63,7 +63,7 @@ def write_ct_report(
         headings=list(numbers),
         scans=sorted(scans, key=lambda scan: -len(scan["check"].split(";")) if scan["check"] else 0),
         legend={name: colour_of(value, model.classes) for value, name in model.classes.items()},
-        changes={patient: _change(patient, rows, times[rows.index], model.classes) for patient, rows in by_patient},
+        changes={rows["patient"].iloc[0]: _change(rows, times[rows.index], model.classes) for _, rows in by_patient},
         order_note=order_note,
     )
 
@@ -84,7 +84,7 @@ def _numbers(table: pd.DataFrame, classes: Mapping[int, str]) -> pd.DataFrame:
     return table[[column for column in headings if column in table]].rename(columns=headings)
 
 
-def _change(patient: Any, rows: pd.DataFrame, times: pd.Series, classes: Mapping[int, str]) -> str:
+def _change(rows: pd.DataFrame, times: pd.Series, classes: Mapping[int, str]) -> str:
     from matplotlib.figure import Figure
 
     figure = Figure((3.1, 0.6 + 0.7 * len(classes)))
@@ -100,5 +100,5 @@ def _change(patient: Any, rows: pd.DataFrame, times: pd.Series, classes: Mapping
         panel.tick_params(labelsize=8)
     step = -(-len(places) // 3)
     panels[-1].set_xticks(places[::step], ticks[::step], parse_math=False)
-    panels[0].set_title(str(patient), fontsize=10, parse_math=False)
+    panels[0].set_title(rows["patient"].iloc[0], fontsize=10, parse_math=False)
     return figure_address(figure)

@@ -18,6 +18,7 @@ from sparsight.evaluation.splits import split_patients
 from sparsight.io.files import PathLike, refuse_to_replace
 from sparsight.io.scans import read_labels
 from sparsight.io.tables import write_table
+from sparsight.names import class_key
 from sparsight.progress import Progress, silent, stage
 from sparsight.workflows.batch import Input, Outcome, cohort_inputs, result_names, spread_over
 from sparsight.workflows.comparing import Design, Run, model_megabytes, run_comparison, score_rows, stamps
@@ -67,7 +68,7 @@ def compare(
     When ``train_size`` is swept, every size is tested on the patients that the largest leaves.
     """
     inputs = labelled_inputs(cohort)
-    patients = [each.row.get("patient") or each.row.get("group") or each.given for each in inputs]
+    patients = [class_key(each.row.get("patient") or each.row.get("group") or "") or each.given for each in inputs]
     runs = design.runs(settings_for, TRAIN_SIZE, train_size or len(set(patients)) // 2)
     test_size = len(set(patients)) - max(run.size for run in runs)
     split_patients(patients, max(run.size for run in runs), test_size, [0])  # refuses impossible sizes at once

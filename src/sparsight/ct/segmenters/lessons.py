@@ -17,7 +17,7 @@ from sparsight.progress import Progress
 from sparsight.threads import thread_map
 
 KEPT_CASES = 12
-"""So many cases may stay in memory from one draw to the next. The rest are read again."""
+"""A cohort of up to so many stays in memory from one draw to the next. A larger one is read again."""
 
 PAINTED_SHARE = 0.2
 """Pixels drawn from each painted copy of a scan, for each one drawn from the scan itself."""
@@ -64,7 +64,7 @@ class Lessons:
 
         def draw_case(index: int) -> list[Samples]:
             own = self._kept.pop(index, None) or self._view(self.cases[index](), describe)
-            if self.keep and then is None and index < KEPT_CASES:
+            if self.keep and then is None and len(self.cases) <= KEPT_CASES:
                 self._kept[index] = own
             # A second draw paints anew, so that it shows a first pass's errors on collections it has not seen.
             rng = np.random.default_rng([self.settings.seed, own.group, then is None])
