@@ -7,11 +7,14 @@ That factor is in float64. Atoms are chosen in the samples' own precision, from 
 scratch array `bits`: integers of that width, one an atom.
 """
 
+from typing import Any
+
 import numba
 import numpy as np
 
-kernel = numba.njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
-inlined = numba.njit(_nrt=False, forceinline=True, nogil=True, cache=True, fastmath=True, error_model="numpy")
+_OPTIONS: dict[str, Any] = {"nogil": True, "cache": True, "fastmath": True, "error_model": "numpy"}
+kernel = numba.njit(**_OPTIONS)
+inlined = numba.njit(**_OPTIONS | {"forceinline": True, "_nrt": False})  # these make no arrays, so count no references
 
 Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
 """The values, column indices and row starts of a CSR matrix."""

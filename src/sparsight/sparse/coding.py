@@ -34,7 +34,7 @@ def nonnegative_lasso(samples: np.ndarray, dictionary: np.ndarray, penalty: floa
     """
     # One more than the rank: an atom enters before the one that it replaces leaves.
     capacity = min(dictionary.shape[0], dictionary.shape[1] + 1)
-    return _code(samples, dictionary, lambda *arrays: lasso_block(*arrays, float(penalty), capacity))
+    return _code(samples, dictionary, lasso_block, float(penalty), capacity)
 
 
 def lasso(samples: np.ndarray, dictionary: np.ndarray, penalty: float) -> sparse.csr_array:
@@ -54,12 +54,10 @@ def orthogonal_matching_pursuit(samples: np.ndarray, dictionary: np.ndarray, non
     array([[ 0., -3.,  2.]])
     """
     nonzeros = min(int(nonzeros), *dictionary.shape)
-    return _code(samples, dictionary, lambda *arrays: pursuit_block(*arrays, nonzeros))
+    return _code(samples, dictionary, pursuit_block, nonzeros)
 
 
-def _code(
-    samples: np.ndarray, dictionary: np.ndarray, solve: Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], Rows]
-) -> sparse.csr_array:
+def _code(samples: np.ndarray, dictionary: np.ndarray, solve: Callable[..., Rows], *options: float) -> sparse.csr_array:
     if samples.ndim != 2 or dictionary.ndim != 2 or samples.shape[1] != dictionary.shape[1]:
         raise ValueError(f"samples {samples.shape} and atoms {dictionary.shape} must be rows of one length")
     if not len(dictionary):
@@ -72,7 +70,7 @@ def _code(
         correlations = samples[start : start + BLOCK] @ transposed
         if not np.isfinite(correlations[:, 0].sum() + correlations[:1].sum()):
             raise ValueError("samples and atoms must be finite")
-        return solve(gram, rough, np.empty(len(atoms), f"i{rough.itemsize}"), correlations)
+        return solve(gram, rough, np.empty(len(atoms), f"i{rough.itemsize}"), correlations, *options)
 
     values, columns, starts = zip(*thread_map(code_block, range(0, max(len(samples), 1), BLOCK)), strict=True)
     row_starts = np.concatenate([[0], *map(np.diff, starts)]).cumsum(dtype=np.int32)
