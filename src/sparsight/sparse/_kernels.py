@@ -14,7 +14,8 @@ import numpy as np
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "cache": True, "fastmath": True, "error_model": "numpy"}
 kernel = numba.njit(**_OPTIONS)
-inlined = numba.njit(**_OPTIONS | {"forceinline": True, "_nrt": False})  # these make no arrays, so count no references
+_INLINED: dict[str, Any] = _OPTIONS | {"forceinline": True, "_nrt": False}  # these make no arrays to count
+inlined = numba.njit(**_INLINED)
 
 Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
 """The values, column indices and row starts of a CSR matrix."""
