@@ -1,5 +1,6 @@
 """Remake the screenshots from the samples: ``python docs/make_screenshots.py [FOLDER]``, on a display or under Xvfb."""
 
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -30,7 +31,7 @@ def head_ct(viewer, widgets, folder):
     widgets["CT: Sparse code"].inspect(result.data_to_world((SLICE, *np.argwhere(truth == 3)[np.sum(truth == 3) // 2])))
     shoot(viewer, widgets["CT: Sparse code"], "ct-code.png")
 
-    result.visible = False
+    result.visible, widgets["CT: Train"].cohort.line_edit.value = False, ""
     widgets["CT: Train"].add_empty()
     strokes, rows = viewer.layers["infant_ct strokes"], np.indices(truth.shape)[0]
     where = np.nonzero((rows % 45 < 3) & (truth > 0))
@@ -62,6 +63,7 @@ def slides(viewer, classifier, folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["SPARSIGHT_CACHE"] = scratch
         window = napari.Viewer()
         window.window.resize(1366, 768)
         panels = open_demo(window, scratch)

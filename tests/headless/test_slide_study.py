@@ -131,3 +131,9 @@ def test_the_estimate_leaves_out_whole_patients(tiles):
 
 def test_a_minus_among_pluses_is_a_class():
     assert list(class_names([SlideCase("a", Slide, label) for label in ("+", "++", "-", "")])) == ["+", "++", "-"]
+
+
+def test_pale_blue_mucin_is_no_ink(clean):
+    rgb = clean.copy()
+    rgb[300:600, 300:600] = 187, 215, 250
+    assert PEN not in artefact_map(Tissue(Slide.from_array(rgb), 0.5))

@@ -31,7 +31,8 @@ def _pen(rgb: np.ndarray, stained: np.ndarray) -> np.ndarray:
     greener, bluer = (
         each - np.percentile(each[stained], 25).clip(0) if stained.any() else each for each in (green - red, blue - red)
     )
-    coloured = (greener > np.where(blue < green + 45, 8, 25)) | ((bluer > 90) & (greener >= 0))
+    is_green = (greener > np.where(blue < green + 45, 8, 25)) & (blue < 225)  # pale blue is mucin
+    coloured = is_green | ((bluer > 90) & (greener >= 0))
     black = (np.maximum(np.maximum(red, green), blue) < 70) & (np.abs(blue - green) < 25)
     return ndi.binary_dilation(ndi.binary_opening(coloured | black, _SQUARE), _SQUARE)
 
