@@ -18,9 +18,11 @@ BLURRED = 0.5
 
 def artefact_map(tissue: Tissue) -> np.ndarray:
     """The tissue's `marks`, with `BLUR` where it is much less sharp than elsewhere on the slide."""
+    if tissue.mpp > 2 * PIXEL_UM:
+        return tissue.marks
     fine, coarse = (ndi.uniform_filter(each * tissue.map, 5) for each in _curvatures(tissue))
     judged = tissue.map & (coarse > 4) & (tissue.marks == 0)  # a blank area has nothing to be sharp
-    if not judged.any() or tissue.mpp > 2 * PIXEL_UM:
+    if not judged.any():
         return tissue.marks
     sharpness = fine / coarse.clip(1)
     blurred = judged & (sharpness < BLURRED * np.percentile(sharpness[judged], 75))
