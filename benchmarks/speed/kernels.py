@@ -4,7 +4,7 @@ import numpy as np
 import spams
 from scipy import fft
 from skimage.feature import hog as skimage_hog
-from timing import race, seconds
+from timing import in_turns, race, seconds
 
 from sparsight.ct.features.patches import Patches
 from sparsight.ct.head import Head
@@ -51,18 +51,20 @@ def solvers(data):
             found.sum(axis=1)
         )
 
-    ours = seconds(lambda: codes.update(ours=nonnegative_lasso(patches, atoms, PENALTY)), 5)
-    theirs = seconds(
-        lambda: codes.update(theirs=spams.lasso(columns, atoms.T, lambda1=PENALTY, pos=True, numThreads=threads).T), 3
+    ours, theirs = in_turns(
+        lambda: codes.update(ours=nonnegative_lasso(patches, atoms, PENALTY)),
+        lambda: codes.update(theirs=spams.lasso(columns, atoms.T, lambda1=PENALTY, pos=True, numThreads=threads).T),
     )
     excess = np.nanmax(objective(codes["ours"]) - objective(codes["theirs"]))
     if excess > 1e-6:
         raise AssertionError(f"our objective is worse than the peer's by {excess}")
     yield race("Non-negative lasso, 242 x 240, a patch", "`spams.lasso`", ours / len(patches), theirs / len(patches), 8)
     atoms = learn_dictionary(scaling(training), 80, PENALTY, batches=20)
-    ours = seconds(lambda: orthogonal_matching_pursuit(patches, atoms, 5), 5)
     settings = {"L": 5, "eps": 0.0, "lambda1": 0.0, "numThreads": threads}  # without the zeros it may return no codes
-    theirs = seconds(lambda: codes.update(theirs=spams.omp(columns, atoms.T, **settings)), 5)
+    ours, theirs = in_turns(
+        lambda: orthogonal_matching_pursuit(patches, atoms, 5),
+        lambda: codes.update(theirs=spams.omp(columns, atoms.T, **settings)),
+    )
     if codes["theirs"].nnz < 4 * len(patches):
         raise AssertionError("the peer has not solved the problem")
     yield race("OMP, 80 atoms, 5 non-zeros, a patch", "`spams.omp`", ours / len(patches), theirs / len(patches), 2)
@@ -101,5 +103,5 @@ def hashing():
         kernel = cells @ cells[:500].T
         return kernel.T @ kernel
 
-    ours, theirs = seconds(lambda: SSKDH().fit(cells, labels), 3), seconds(products, 3)
+    ours, theirs = in_turns(lambda: SSKDH().fit(cells, labels), products)
     return race("SSKDH fit, 88,000 cells x 1,024, 500 anchors", "its two large matrix products", ours, theirs, 0.5)

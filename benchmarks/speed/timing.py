@@ -24,6 +24,12 @@ def seconds(work, repeats=1):
     return min(times)
 
 
+def in_turns(*works, repeats=9):
+    """The shortest time of each. Taking turns evens out the machine's drift, and a rest lets idle threads sleep."""
+    rounds = [[time.sleep(0.25) or seconds(work) for work in works] for _ in range(repeats)]
+    return [min(times) for times in zip(*rounds, strict=True)]
+
+
 def command_seconds(*words, **environment):
     words, environment = [*map(str, words)], os.environ | {name: str(value) for name, value in environment.items()}
     return seconds(lambda: subprocess.run(words, check=True, capture_output=True, env=environment))

@@ -32,6 +32,19 @@ def test_lasso_meets_its_optimality_conditions(seed, atoms, features, common, pe
     assert np.abs(slack[codes > 0]).max() < 1e-6
 
 
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-6), (np.float32, 1e-4)])
+@pytest.mark.parametrize(("atoms", "features", "common"), [(70, 17, 0), (33, 33, 0), (240, 60, 30), (100, 3, 5)])
+def test_errors_do_not_build_up_from_sample_to_sample(dtype, tolerance, atoms, features, common):
+    samples, dictionary = problem(1, atoms, features, common, count=1100)
+    samples, dictionary = unit_rows(samples).astype(dtype), dictionary.astype(dtype)
+    codes = nonnegative_lasso(samples, dictionary, 1e-4)
+    slack = (samples - codes.toarray().astype(float) @ dictionary) @ dictionary.T - 1e-4
+    assert codes.dtype == dtype
+    assert codes.data.min() > 0
+    assert slack.max() < tolerance
+    assert np.abs(slack[codes.toarray() > 0]).max() < tolerance
+
+
 @pytest.mark.parametrize(("solve", "positive"), [(nonnegative_lasso, True), (lasso, False)])
 def test_lasso_agrees_with_scikit_learn(solve, positive):
     samples, dictionary = problem(0)
@@ -40,11 +53,11 @@ def test_lasso_agrees_with_scikit_learn(solve, positive):
     np.testing.assert_allclose(solve(samples, dictionary, 0.2).toarray(), expected, atol=1e-6)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_pursuit_agrees_with_scikit_learn_and_leaves_an_orthogonal_residual(seed):
-    samples, dictionary = problem(seed)
-    codes = orthogonal_matching_pursuit(samples, dictionary, 5).toarray()
-    np.testing.assert_allclose(codes, orthogonal_mp(dictionary.T, samples.T, n_nonzero_coefs=5).T, atol=1e-9)
+@pytest.mark.parametrize("nonzeros", [1, 5, 16, 17, 22])
+def test_pursuit_agrees_with_scikit_learn_and_leaves_an_orthogonal_residual(nonzeros):
+    samples, dictionary = problem(nonzeros)
+    codes = orthogonal_matching_pursuit(samples, dictionary, nonzeros).toarray()
+    np.testing.assert_allclose(codes, orthogonal_mp(dictionary.T, samples.T, n_nonzero_coefs=nonzeros).T, atol=1e-9)
     assert np.abs(((samples - codes @ dictionary) @ dictionary.T)[codes != 0]).max() < 1e-9
 
 
@@ -53,6 +66,15 @@ def test_pursuit_stops_when_a_sample_is_explained():
     codes = orthogonal_matching_pursuit(np.array([3 * dictionary[7], np.zeros(25)]), dictionary, 5)
     assert codes.nnz == 1
     assert codes[0, 7] == pytest.approx(3)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_pursuit_takes_no_more_atoms_than_are_independent(dtype):
+    samples, few = problem(0, atoms=3)
+    dictionary = unit_rows(np.random.default_rng(0).normal(size=(40, 3)) @ few).astype(dtype)
+    codes = orthogonal_matching_pursuit(samples.astype(dtype), dictionary, 8)
+    assert (np.diff(codes.indptr) == 3).all()
+    np.testing.assert_allclose(codes @ dictionary, samples @ np.linalg.pinv(few) @ few, atol=1e-4)
 
 
 def test_codes_do_not_depend_on_the_thread_count(monkeypatch):
@@ -64,10 +86,20 @@ def test_codes_do_not_depend_on_the_thread_count(monkeypatch):
     np.testing.assert_array_equal(*results)
 
 
-@pytest.mark.parametrize(("samples", "cause"), [(np.full((2, 25), np.nan), "finite"), (np.ones((2, 3)), "length")])
-def test_bad_samples_are_refused(samples, cause):
-    with pytest.raises(ValueError, match=cause):
-        nonnegative_lasso(samples, problem(0)[1], 0.1)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("solve", [nonnegative_lasso, orthogonal_matching_pursuit])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize("where", range(2))
+def test_one_bad_number_is_refused(solve, value, where):
+    arrays = problem(0)
+    arrays[where][7, 3] = value
+    with pytest.raises(ValueError, match="finite"):
+        solve(*arrays, 1)
+
+
+def test_samples_of_another_length_are_refused():
+    with pytest.raises(ValueError, match="length"):
+        nonnegative_lasso(np.ones((2, 3)), problem(0)[1], 0.1)
 
 
 @pytest.mark.parametrize("seed", range(4))

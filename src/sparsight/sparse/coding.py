@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from sparsight.sparse._kernels import Rows, lasso_block, pursuit_block
-from sparsight.threads import thread_map
+from sparsight.sparse._kernels import Rows, lasso_block, pursuit_block, workspace
+from sparsight.sparse._lanes import padded_zeros
+from sparsight.threads import alone, thread_map
 
 BLOCK = 1024
 """Samples to a task. It is fixed, so that codes do not depend on the number of threads."""
@@ -34,7 +35,7 @@ def nonnegative_lasso(samples: np.ndarray, dictionary: np.ndarray, penalty: floa
     """
     # One more than the rank: an atom enters before the one that it replaces leaves.
     capacity = min(dictionary.shape[0], dictionary.shape[1] + 1)
-    return _code(samples, dictionary, lasso_block, float(penalty), capacity)
+    return _code(samples, dictionary, lasso_block, capacity, float(penalty))
 
 
 def lasso(samples: np.ndarray, dictionary: np.ndarray, penalty: float) -> sparse.csr_array:
@@ -57,22 +58,28 @@ def orthogonal_matching_pursuit(samples: np.ndarray, dictionary: np.ndarray, non
     return _code(samples, dictionary, pursuit_block, nonzeros)
 
 
-def _code(samples: np.ndarray, dictionary: np.ndarray, solve: Callable[..., Rows], *options: float) -> sparse.csr_array:
+def _code(
+    samples: np.ndarray, dictionary: np.ndarray, solve: Callable[..., int], capacity: int, *options: float
+) -> sparse.csr_array:
     if samples.ndim != 2 or dictionary.ndim != 2 or samples.shape[1] != dictionary.shape[1]:
         raise ValueError(f"samples {samples.shape} and atoms {dictionary.shape} must be rows of one length")
     if not len(dictionary):
         raise ValueError("a dictionary needs an atom")
-    atoms = dictionary.astype(np.result_type(samples, np.float32))
-    gram = np.matmul(atoms, atoms.T, dtype=np.float64)
-    rough, transposed = gram.astype(atoms.dtype), np.ascontiguousarray(atoms.T)
+    atoms = np.asfortranarray(dictionary, np.result_type(samples, np.float32))
+    with alone():  # once woken, BLAS's own threads spin for longer than the coding takes
+        gram = np.matmul(atoms, atoms.T, dtype=np.float64)
+    if not np.isfinite(gram.trace()):
+        raise ValueError("atoms must be finite")
+    rough = padded_zeros(len(atoms), len(atoms), atoms.dtype)
+    rough[:, : len(atoms)] = gram
 
     def code_block(start: int) -> Rows:
-        correlations = samples[start : start + BLOCK] @ transposed
-        if not np.isfinite(correlations[:, 0].sum() + correlations[:1].sum()):
-            raise ValueError("samples and atoms must be finite")
-        return solve(gram, rough, np.empty(len(atoms), f"i{rough.itemsize}"), correlations, *options)
+        correlations = samples[start : start + BLOCK] @ atoms.T
+        count = len(correlations)
+        rows = Rows(np.empty(count * capacity, atoms.dtype), np.empty(count * capacity, np.int32), np.empty(count, int))
+        filled = solve(workspace(gram, rough, capacity), correlations, rows, *options)
+        return Rows(rows.values[:filled].copy(), rows.columns[:filled].copy(), rows.counts)
 
-    values, columns, starts = zip(*thread_map(code_block, range(0, max(len(samples), 1), BLOCK)), strict=True)
-    row_starts = np.concatenate([[0], *map(np.diff, starts)]).cumsum(dtype=np.int32)
-    rows = np.concatenate(values, dtype=atoms.dtype), np.concatenate(columns), row_starts
-    return sparse.csr_array(rows, shape=(len(samples), len(atoms)))
+    blocks = thread_map(code_block, range(0, max(len(samples), 1), BLOCK))
+    values, columns, counts = map(np.concatenate, zip(*blocks, strict=True))
+    return sparse.csr_array((values, columns, np.r_[0, counts].cumsum(dtype=np.int32)), (len(samples), len(atoms)))
