@@ -14,7 +14,7 @@ from sparsight.ct.region import candidate_region
 from sparsight.ct.scan import LabelMap, Scan
 from sparsight.ct.segmenters import SEGMENTERS
 from sparsight.ct.segmenters.partitions import RHO_CANDIDATES
-from sparsight.ct.volumes import class_volumes, is_partial
+from sparsight.ct.volumes import class_volumes, is_partial, slice_areas
 from sparsight.errors import InputError
 from sparsight.io.models import load_model, model_hash, save_model
 from sparsight.workflows.ct_training import settings_for, train
@@ -97,8 +97,8 @@ def test_a_single_slice_is_segmented_and_partial(ct_model):
     scan = Scan(hu, Grid.regular(hu.shape, (6, *case(0).scan.grid.pixel_mm)))
     labels = segment(ct_model.segmenter, scan, candidate_region(scan))
     assert dice(labels.values == 2, truth == 2) > 0.85
-    assert is_partial(labels.values, scan.grid)
-    assert not is_partial(case(0).region, case(0).scan.grid)
+    assert is_partial(slice_areas(labels.values), scan.grid)
+    assert not is_partial(slice_areas(case(0).region), case(0).scan.grid)
 
 
 def test_thin_slices_are_all_labelled_from_a_few_levels(ct_model):

@@ -9,7 +9,9 @@ import numpy as np
 from sparsight.ct.doubt import Doubt
 from sparsight.ct.grid import Grid
 from sparsight.ct.head import Head
-from sparsight.filters import smooth_within
+
+PIXEL_MM = 1.0
+"""Noise depends on the pixel size, so it is always measured at this one."""
 
 BRAIN_MARGIN_HU = 6
 NOISE_MARGIN = 1.7
@@ -28,8 +30,9 @@ class Experience:
 
     @classmethod
     def of(cls, head: Head) -> Self:
-        plane = head.plane(head.levels[len(head.levels) // 2])
-        grain = (plane.hu - smooth_within(plane.hu, plane.tissue, 1.5 / head.pixel_mm))[plane.inside]
+        head = head if head.pixel_mm == PIXEL_MM else Head(head.scan, head.region, PIXEL_MM)
+        z = head.levels[len(head.levels) // 2]
+        grain = head.grain(z)[head.plane(z).inside]
         noise = 1.5 * float(np.median(np.abs(grain))) if grain.size else 0.0
         return cls(round(head.brain_hu, 1), round(head.brain_hu, 1), round(noise, 2), head.scan.is_clipped)
 
@@ -41,12 +44,11 @@ class Experience:
 
 def reasons_to_check(doubt: Doubt, experience: Experience) -> list[str]:
     """What is amiss with a segmented scan, in words, for a model with this `experience`."""
-    scan, region = doubt.head.scan, doubt.head.region
-    own, low, high = Experience.of(Head(scan, region, 1.0)), experience.darkest_brain_hu, experience.brightest_brain_hu
+    own, low, high = Experience.of(doubt.head), experience.darkest_brain_hu, experience.brightest_brain_hu
     unlike = "intensities unlike the training scans"
     reasons = {
         "head cut off": is_cut_off(doubt.head),
-        "missing slices": has_missing_slices(scan.grid, doubt.head.slices),
+        "missing slices": has_missing_slices(doubt.head.scan.grid, doubt.head.slices),
         f"{unlike} (brain at {own.darkest_brain_hu:.0f} HU, not {low:.0f} to {high:.0f})": (
             not low - BRAIN_MARGIN_HU <= own.darkest_brain_hu <= high + BRAIN_MARGIN_HU
         ),
@@ -59,8 +61,7 @@ def reasons_to_check(doubt: Doubt, experience: Experience) -> list[str]:
 
 def is_cut_off(head: Head) -> bool:
     """Whether the region runs into an end of the stack or a side of the image."""
-    region = head.region
-    areas = np.array([np.count_nonzero(plane) for plane in region])
+    region, areas = head.region, head.areas
     at_side = region[:, [0, -1]].any() or region[:, :, [0, -1]].any()
     return bool(head.is_partial or at_side or max(areas[0], areas[-1]) > 0.2 * areas.max())
 

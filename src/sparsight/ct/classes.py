@@ -31,10 +31,10 @@ def name_of(value: int, classes: Mapping[int, str]) -> str:
     return (classes or DEFAULT_CLASSES).get(value, f"class_{value}")
 
 
-def named_classes(labels: LabelMap) -> dict[int, str]:
-    """The classes of a label map, with a name for any other value that it holds."""
-    values = {*(labels.classes or DEFAULT_CLASSES), *np.flatnonzero(labels.counts.any(axis=0)).tolist()} - {0}
-    return {value: name_of(value, labels.classes) for value in sorted(values)}
+def named_classes(classes: Mapping[int, str], counts: np.ndarray) -> dict[int, str]:
+    """A label map's classes, with a name for any other value that its `counts` hold."""
+    values = {*(classes or DEFAULT_CLASSES), *np.flatnonzero(counts.any(axis=0)).tolist()} - {0}
+    return {value: name_of(value, classes) for value in sorted(values)}
 
 
 def colour_of(value: int, classes: Mapping[int, str]) -> tuple[int, ...]:

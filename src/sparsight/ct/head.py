@@ -1,7 +1,10 @@
 """The inside of the skull at a model's own pixel size, which is what all features are taken from."""
 
-from dataclasses import dataclass, field
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import ndimage as ndi
@@ -9,7 +12,7 @@ from scipy import ndimage as ndi
 from sparsight.ct.distance import distance_to_zero
 from sparsight.ct.resize import bounds, resize, shape_at
 from sparsight.ct.scan import Scan
-from sparsight.ct.volumes import is_partial
+from sparsight.ct.volumes import is_partial, slice_areas
 from sparsight.errors import InputError
 from sparsight.filters import smooth, smooth_within
 
@@ -53,26 +56,42 @@ class Pose:
     widest_mm: float
 
 
+def head_turn(covariance: np.ndarray) -> float:
+    """The turn of a head's long axis in radians, from the covariance of its rows and columns."""
+    (long, skew), (_, broad) = covariance
+    # A round head has no long axis to go by, so the turn fades out.
+    return float(np.arctan2(2 * skew, max(long - broad, 0.1 * long)) / 2)
+
+
+def _usual_brain_hu(contents: np.ndarray) -> float:
+    brain = np.sort(contents[(contents > BRAIN_HU[0]) & (contents < BRAIN_HU[1])])
+    middle = brain[len(brain) // 4 : len(brain) - len(brain) // 4]
+    return float(middle.mean()) if len(middle) else float(np.mean(BRAIN_HU))
+
+
 class Head:
     """A scan cropped to its candidate region. Slices are resampled when they are first asked for.
 
     Attributes
     ----------
+    areas : int array
+        The region's pixels on each of the scan's slices.
     slices : list of int
         The scan's slices that the region touches.
     levels : list of int
         Those of them that are classified. Thin slices between these are interpolated.
+    brain_hu : float
+        The usual value of brain in this scan, however much of the head is CSF.
     """
 
     def __init__(self, scan: Scan, region: np.ndarray, pixel_mm: float) -> None:
         if region.shape != scan.hu.shape:
             raise InputError(f"the candidate region has the shape {region.shape}, and the scan {scan.hu.shape}")
         self.scan, self.region, self.pixel_mm = scan, region.astype(bool, copy=False), pixel_mm
-        self.slices = np.flatnonzero(self.region.any(axis=(1, 2))).tolist()
+        self.areas = slice_areas(self.region)
+        self.slices = np.flatnonzero(self.areas).tolist()
         if not self.slices:
             raise InputError("the candidate region is empty")
-        if (sample := scan.hu[:, ::8, ::8][self.region[:, ::8, ::8]]).size:  # the region may be another program's
-            scan.require_hounsfield(sample)
         self.box = bounds(np.asarray(self.region.any(axis=0)), margin=round(4 / min(scan.grid.pixel_mm)))
         self.box_shape = self.region[0][self.box].shape
         self.shape = shape_at(self.box_shape, scan.grid.pixel_mm, pixel_mm)
@@ -82,6 +101,17 @@ class Head:
             if self.heights_mm[z] - self.heights_mm[self.levels[-1]] >= SLAB_MM:
                 self.levels.append(z)
         self.planes: dict[int, Plane] = {}
+        step = max(1, round(2 / min(scan.grid.pixel_mm)))
+        contents = np.concatenate([scan.hu[z, ::step, ::step][self.region[z, ::step, ::step]] for z in self.levels])
+        if contents.size:  # the region may be another program's
+            scan.require_hounsfield(contents)
+        self.brain_hu = _usual_brain_hu(contents)
+
+    def repainted(self, hu: Mapping[int, np.ndarray]) -> Self:
+        """A copy with other intensities on some slices. It shares the other planes."""
+        painted = copy.copy(self)
+        painted.planes = self.planes | {z: replace(self.plane(z), hu=each.astype(np.float32)) for z, each in hu.items()}
+        return painted
 
     def plane(self, z: int) -> Plane:
         """The slice with the index `z` in the scan."""
@@ -108,19 +138,15 @@ class Head:
         """Whether air can be told from CSF, which a narrow display window prevents."""
         return self.scan.tissue_hu[0] < -10
 
-    @cached_property
-    def brain_hu(self) -> float:
-        """The usual value of brain in this scan, however much of the head is CSF."""
-        step = max(1, round(2 / min(self.scan.grid.pixel_mm)))
-        values = self.scan.hu[:, ::step, ::step][self.region[:, ::step, ::step]]
-        brain = np.sort(values[(values > BRAIN_HU[0]) & (values < BRAIN_HU[1])])
-        middle = brain[len(brain) // 4 : len(brain) - len(brain) // 4]
-        return float(middle.mean()) if len(middle) else float(np.mean(BRAIN_HU))
+    def grain(self, z: int) -> np.ndarray:
+        """What smoothing takes from a slice, which is mostly its noise."""
+        plane = self.plane(z)
+        return plane.hu - smooth_within(plane.hu, plane.tissue, 1.5 / self.pixel_mm)
 
     @cached_property
     def is_partial(self) -> bool:
         """Whether the scan shows too little of the head to tell a slice's height in it."""
-        return is_partial(self.region, self.scan.grid)
+        return is_partial(self.areas, self.scan.grid)
 
     def height(self, z: int) -> float:
         """How far a slice is from the bottom of the head (0) to its top (1). NaN if that is unknown."""
@@ -132,16 +158,14 @@ class Head:
     @cached_property
     def pose(self) -> Pose:
         """Where the head lies, judged by its widest slices."""
-        areas = np.array([np.count_nonzero(self.region[z]) for z in self.levels])
+        areas = self.areas[self.levels]
         weights = (areas / areas.max() - 0.8).clip(0)
         wide = [(weight, z) for weight, z in zip(weights, self.levels, strict=True) if weight]
         outline = np.sum([weight * resize(self.region[z][self.box], self.shape) for weight, z in wide], axis=0)
         pixels = np.indices(self.shape).reshape(2, -1)
-        (long, skew), (_, broad) = np.cov(pixels, aweights=outline.ravel().clip(0))
-        # A round head has no long axis to go by, so the turn fades out.
-        turn = np.arctan2(2 * skew, max(long - broad, 0.1 * long)) / 2
+        turn = head_turn(np.cov(pixels, aweights=outline.ravel().clip(0)))
         centre = np.average(pixels, axis=1, weights=outline.ravel())
-        return Pose(centre, float(turn), float(np.average(self.heights_mm[self.levels], weights=weights)))
+        return Pose(centre, turn, float(np.average(self.heights_mm[self.levels], weights=weights)))
 
     @cached_property
     def back_and_left_mm(self) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sparsight.ct.features.patches import Patches
 from sparsight.ct.head import Head
-from sparsight.ct.scan import BRAIN_WINDOW_HU, Scan
+from sparsight.ct.scan import Scan, as_grey
 from sparsight.errors import InputError
 
 EXAMPLE_MM = 32
@@ -49,19 +49,15 @@ def pixel_code(segmenter: Any, scan: Scan, region: np.ndarray, voxel: tuple[int,
     if are_patches:
         width = 2 * Patches(head, settings.patch_mm, with_distance=False).radius + 1
         patches = coder.dictionary[:, : width**2].reshape(-1, width, width)
-        pictures = [_grey(patch, patches.min(), patches.max()) for patch in patches]
+        pictures = [as_grey(patch, (patches.min(), patches.max())) for patch in patches]
     else:
         reach = round(EXAMPLE_MM / 2 / min(scan.grid.pixel_mm))
         places = (
             (np.transpose(np.unravel_index(pixels[codes.argmax(axis=0)], head.shape)) + 0.5) / gain + corner
         ).astype(int)
-        padded = _grey(np.pad(scan.hu[z], reach, mode="edge"), *BRAIN_WINDOW_HU)
+        padded = as_grey(np.pad(scan.hu[z], reach, mode="edge"))
         pictures = [
             padded[row : row + 2 * reach, column : column + 2 * reach] * is_used
             for (row, column), is_used in zip(places, codes.any(axis=0), strict=True)
         ]
     return PixelCode(codes[0], np.array(list(segmenter.classes))[coder.atom_classes], pictures, are_patches)
-
-
-def _grey(values: np.ndarray, black: float, white: float) -> np.ndarray:
-    return np.interp(values, (black, white), (0, 255)).astype(np.uint8)

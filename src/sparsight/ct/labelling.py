@@ -10,6 +10,7 @@ from sparsight.ct.head import Head
 from sparsight.ct.resize import resize
 from sparsight.ct.scan import LabelMap, Scan
 from sparsight.ct.segmenters import Segmenter
+from sparsight.ct.segmenters.base import SliceProbabilities
 from sparsight.filters import gaussian_matrix, smooth_within
 from sparsight.progress import Progress, silent, stage
 from sparsight.threads import thread_count, thread_map
@@ -37,15 +38,20 @@ def segment_with_doubt(
     settings, classes = segmenter.settings, segmenter.classes
     head = Head(scan, region, settings.pixel_mm)
     slices, levels = (head.slices, head.levels) if only_slice is None else ([only_slice], [only_slice])
-    # Neighbouring slices share their work, so the threads take slices that are far apart.
-    order = np.argsort(np.arange(len(levels)) % -(-len(levels) // thread_count()), kind="stable")
-    maps = thread_map(segmenter.classify(head), np.take(levels, order).tolist(), stage(progress, 0, 0.9), "Classifying")
-    probabilities = np.array(maps)[np.argsort(order)]
+    probabilities = _classified(segmenter.classify(head), levels, stage(progress, 0, 0.9))
     doubt = Doubt.of(probabilities, head, levels, slices)  # before cleaning, so that a dropped speck shows
     if settings.smallest_ml:
         for index in np.flatnonzero(np.isin(list(classes), settings.collections(classes))):
             _clean(probabilities, int(index), head, levels, settings.smallest_ml)
     return labels_from(probabilities, classes, head, levels, slices, stage(progress, 0.9, 1)), doubt
+
+
+def _classified(classify: SliceProbabilities, levels: list[int], progress: Progress) -> np.ndarray:
+    if len(levels) == 1:  # outside the pool, its own steps can use the threads
+        return classify(levels[0])[None]
+    # Neighbouring slices share their work, so the threads take slices that are far apart.
+    order = np.argsort(np.arange(len(levels)) % -(-len(levels) // thread_count()), kind="stable")
+    return np.array(thread_map(classify, np.take(levels, order).tolist(), progress, "Classifying"))[np.argsort(order)]
 
 
 def labels_from(

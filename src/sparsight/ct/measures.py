@@ -10,10 +10,12 @@ from scipy import ndimage as ndi
 from scipy import optimize
 from skimage.segmentation import watershed
 
-from sparsight.ct.classes import collections_among, named_classes
+from sparsight.ct.classes import collections_among
 from sparsight.ct.distance import distance_to_zero
+from sparsight.ct.head import head_turn
 from sparsight.ct.resize import bounds
 from sparsight.ct.scan import LabelMap
+from sparsight.ct.volumes import classes_and_volumes
 from sparsight.names import class_key
 
 PIXEL_MM = 1.0
@@ -63,7 +65,7 @@ def measures(labels: LabelMap) -> dict[str, float]:
     Sides and ventricles need the rest of the head to be labelled too, and are NaN if it is not.
     So are the sides of a scan whose file does not say which way is left.
     """
-    classes, volumes = named_classes(labels), labels.grid.voxel_ml @ labels.counts
+    classes, volumes = classes_and_volumes(labels)
     collections = collections_among(classes)
     box = _Box.of(labels) if labels.values.any() else None
     others = 0 if box is None else np.count_nonzero(_any_of(box.values, {*classes} - {*collections}), axis=(1, 2)).max()
@@ -112,8 +114,7 @@ def _midplane(box: _Box) -> tuple[np.ndarray, float]:
     inside, edge = np.argwhere(head > 0.5) * step_mm, np.argwhere((head > 0.2) & (head < 0.8))
     edge = edge[:: len(edge) // 1500 + 1]
     points, origin = edge * step_mm, np.array([heights[0], 0, 0])
-    centre, ((long, skew), (_, broad)) = inside.mean(axis=0), np.cov(inside[:, 1:].T)
-    turn = np.arctan2(2 * skew, max(long - broad, 0.1 * long)) / 2
+    centre, turn = inside.mean(axis=0), head_turn(np.cov(inside[:, 1:].T))
 
     def plane(angles: np.ndarray) -> tuple[np.ndarray, float]:
         roll, yaw, shift = angles

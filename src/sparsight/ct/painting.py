@@ -5,14 +5,11 @@ also shown with a dark, a brain-like, a bright and a small bright one pressing o
 shows as few of the healthy things that look like one, so these are painted more vividly too.
 """
 
-import copy
-import dataclasses
-
 import numpy as np
 
 from sparsight.ct.head import Head, Plane
 from sparsight.ct.scan import TISSUE_HU
-from sparsight.filters import smooth, smooth_within
+from sparsight.filters import smooth
 
 KINDS = {"dark": ((-30, -8), 6), "brain-like": ((-12, 10), 6), "bright": ((12, 42), 4), "small": ((12, 42), 3)}
 """For each kind, its range in HU above the brain, and the least thickness in mm at which it shows."""
@@ -48,8 +45,7 @@ def paint_collection(
     from_falx = (lateral / 8).clip(0, 1)
     outwards /= np.hypot(*outwards) + 1e-3
 
-    painted, painted_labels = copy.copy(head), {}
-    painted.planes = dict(head.planes)
+    painted, painted_labels = {}, {}
     for z in head.levels:
         along = np.square((head.heights_mm[z] - middle) / half_height)
         apart_mm = abs(head.heights_mm[z] - shown_mm)
@@ -60,14 +56,14 @@ def paint_collection(
             depth = plane.depth_mm - 0.5
             source = _pushed_from(plane, thickness, outwards / head.pixel_mm)
             share = ((thickness - depth) / 1.5 + 0.5).clip(0, 1) * thickness.clip(0, 1)
-            fluid = hu + clots / clots.std() * (0.5 + hu / 25) + _scanner_traces(plane, hu, head, rng)
+            fluid = hu + clots / clots.std() * (0.5 + hu / 25) + _scanner_traces(head, z, hu, rng)
             mixed = share * fluid + (1 - share) * plane.hu[source]
             # The CSF that lay under the skull is pushed in too, and is all that outlines a brain-like collection.
             mixed -= film_hu * np.exp(-np.square(depth - thickness - 0.7)) * thickness.clip(0, 2) / 2
-            painted.planes[z] = dataclasses.replace(plane, hu=mixed.astype(np.float32))
+            painted[z] = mixed
             if z in labels and apart_mm < SHOWN_MM:
                 painted_labels[z] = np.where(share > 0.5, np.uint8(value), labels[z][source])
-    return painted, painted_labels
+    return head.repainted(painted), painted_labels
 
 
 def paint_decoys(
@@ -80,12 +76,11 @@ def paint_decoys(
     contrast, radius, shift = rng.uniform(0.4, 1), rng.uniform(4, 9), rng.normal(0, 3)
     sinus_hu, base_mm = head.brain_hu + rng.uniform(12, 35), np.quantile(head.heights_mm[head.levels], 0.25)
     shown_mm = np.quantile(head.heights_mm[head.levels], [rng.uniform(0.05, 0.2), rng.uniform(0.5, 0.9)])
-    painted, painted_labels = copy.copy(head), {}
-    painted.planes = dict(head.planes)
+    painted, painted_labels = {}, {}
     for z in head.levels:
         plane = head.plane(z)
         if head.heights_mm[z] < base_mm:
-            excess = smooth_within(plane.hu, plane.tissue, 1.5 / head.pixel_mm) - head.brain_hu
+            excess = plane.hu - head.grain(z) - head.brain_hu
             hu, taught = (
                 (plane.hu + contrast * np.sign(excess) * (np.abs(excess) - 4).clip(0, 20)).clip(0, 95),
                 plane.inside,
@@ -93,10 +88,10 @@ def paint_decoys(
         else:
             share = (radius + 1 - np.abs(left - shift) - 0.7 * plane.depth_mm).clip(0, 1) * (back > 20)
             hu, taught = plane.hu + share * (sinus_hu - plane.hu).clip(0), (np.abs(left) < 15) & (back > 20)
-        painted.planes[z] = dataclasses.replace(plane, hu=hu.astype(np.float32))
+        painted[z] = hu
         if z in labels and np.abs(shown_mm - head.heights_mm[z]).min() < SHOWN_MM:
             painted_labels[z] = labels[z] * (taught & (labels[z] != value))
-    return painted, painted_labels
+    return head.repainted(painted), painted_labels
 
 
 def _pushed_from(plane: Plane, thickness: np.ndarray, outwards: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -108,9 +103,9 @@ def _pushed_from(plane: Plane, thickness: np.ndarray, outwards: np.ndarray) -> t
     return np.where(within, rows, own[0]), np.where(within, columns, own[1])
 
 
-def _scanner_traces(plane: Plane, hu: float, head: Head, rng: np.random.Generator) -> np.ndarray:
+def _scanner_traces(head: Head, z: int, hu: float, rng: np.random.Generator) -> np.ndarray:
     """This slice's own noise, and its glow beside the bone."""
-    grain = plane.hu - smooth_within(plane.hu, plane.tissue, 1.5 / head.pixel_mm)
+    plane, grain = head.plane(z), head.grain(z)
     noise = 1.6 * np.median(np.abs(grain[plane.depth_mm > 5])) * rng.standard_normal(head.shape, np.float32)
     layer = plane.depth_mm.clip(0, 5).astype(int)
     layer_hu = np.bincount(layer.ravel(), plane.hu.ravel(), 6) / np.bincount(layer.ravel(), minlength=6).clip(1)

@@ -69,7 +69,7 @@ def candidate_region(scan: Scan, settings: RegionSettings | None = None, progres
     """
     settings = settings or RegionSettings()
     dark_hu = scan.tissue_hu[0]
-    bone_hu = min(settings.bone_hu, float(scan.hu[:, ::4, ::4].max())) - 0.5
+    bone_hu = min(settings.bone_hu, scan.brightest_hu) - 0.5
     shape = shape_at(scan.hu.shape[1:], scan.grid.pixel_mm, PIXEL_MM)
     if not 30 <= max(shape) <= 1000:
         raise InputError(f"a slice is {max(shape)} mm wide, which fits no head: check the voxel size and its unit")

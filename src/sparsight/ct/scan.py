@@ -35,13 +35,17 @@ class Scan:
     @cached_property
     def tissue_hu(self) -> tuple[float, float]:
         """Values strictly between these are soft tissue: `TISSUE_HU`, or less if the scan is clipped."""
-        sample = self._sample
-        return max(TISSUE_HU[0], float(sample.min())) + 0.5, min(TISSUE_HU[1], float(sample.max())) - 0.5
+        return max(TISSUE_HU[0], float(self._sample.min())) + 0.5, min(TISSUE_HU[1], self.brightest_hu) - 0.5
+
+    @cached_property
+    def brightest_hu(self) -> float:
+        """About the greatest value, which tells where a display window has cut it off."""
+        return float(self._sample.max())
 
     @cached_property
     def is_clipped(self) -> bool:
         """Whether a display window has cut bone down to about the value of blood."""
-        return bool(self._sample.max() < 1.5 * TISSUE_HU[1])
+        return self.brightest_hu < 1.5 * TISSUE_HU[1]
 
     def require_hounsfield(self, inside_skull: np.ndarray) -> None:
         """Refuse values that cannot be Hounsfield units, given some from inside the skull."""
@@ -51,7 +55,7 @@ class Scan:
                 f"the inside of the skull has a median of {median:.0f}, so this is not CT in Hounsfield units"
             )
         # On MRI the fat of the scalp can pass for bone. CT has dark air, unless a window has cut it off.
-        floor, top = float(sample.min()), float(sample.max())
+        floor, top = float(sample.min()), self.brightest_hu
         bone, at_floor = np.count_nonzero(sample >= min(top, TISSUE_HU[1])), np.count_nonzero(sample == floor)
         has_ceiling = np.count_nonzero(sample == top) > 0.1 * bone
         has_floor = at_floor > 0.1 * sample.size and top > 12 * median and 2 * bone < sample.size - at_floor
@@ -98,6 +102,11 @@ class LabelMap:
 
 def _labelled_ml(values: np.ndarray, grid: Grid) -> float:
     return float(np.count_nonzero(values, axis=(1, 2)) @ grid.voxel_ml)
+
+
+def as_grey(values: np.ndarray, window: tuple[float, float] = BRAIN_WINDOW_HU) -> np.ndarray:
+    """A uint8 picture that runs from black to white across a window."""
+    return np.interp(values, window, (0, 255)).astype(np.uint8)
 
 
 def as_labels(values: np.ndarray) -> np.ndarray:

@@ -20,12 +20,22 @@ def class_volumes(labels: LabelMap) -> dict[str, float]:
     >>> class_volumes(cube)
     {'brain': 1.0, 'csf': 0.0, 'subdural': 0.0}
     """
-    volumes = labels.grid.voxel_ml @ labels.counts
-    return {name: float(volumes[value]) for value, name in named_classes(labels).items()}
+    classes, volumes = classes_and_volumes(labels)
+    return {name: float(volumes[value]) for value, name in classes.items()}
 
 
-def is_partial(inside: np.ndarray, grid: Grid) -> bool:
-    """Whether the non-zero voxels are a short slab, or are cut off by the first or last slice."""
-    areas = np.array([np.count_nonzero(plane) for plane in inside])
+def classes_and_volumes(labels: LabelMap) -> tuple[dict[int, str], np.ndarray]:
+    """The name of each class, and the mL of each value from 0 to 255."""
+    counts = labels.counts
+    return named_classes(labels.classes, counts), labels.grid.voxel_ml @ counts
+
+
+def slice_areas(stack: np.ndarray) -> np.ndarray:
+    """The number of non-zero pixels on each slice."""
+    return np.array([np.count_nonzero(plane) for plane in stack])  # with an axis, it would copy the stack
+
+
+def is_partial(areas: np.ndarray, grid: Grid) -> bool:
+    """Whether voxels with these `slice_areas` are a short slab, or are cut off by the first or last slice."""
     covered_mm = np.diff(grid.faces_mm)[areas > 0].sum()
     return bool(not covered_mm >= SHORTEST_HEAD_MM or max(areas[0], areas[-1]) > 0.5 * areas.max())

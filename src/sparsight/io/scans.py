@@ -89,7 +89,7 @@ def write_labels(path: PathLike, labels: LabelMap) -> None:
     many programs misplace, go onto an even box around them, and `read_labels` undoes that.
     """
     if extension(path) in (".dcm", ".seg.nrrd"):  # these drop a value that has no name
-        labels = replace(labels, classes=named_classes(labels))
+        labels = replace(labels, classes=named_classes(labels.classes, labels.counts))
     if extension(path) == ".dcm":
         from sparsight.io.dicom_seg import write_dicom_seg
 

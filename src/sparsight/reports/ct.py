@@ -10,7 +10,7 @@ from sparsight.ct.classes import collections_among, colour_of
 from sparsight.ct.measures import column_name
 from sparsight.ct.model import CtModel
 from sparsight.ct.resize import bounds
-from sparsight.ct.scan import BRAIN_WINDOW_HU, LabelMap, Scan
+from sparsight.ct.scan import LabelMap, Scan, as_grey
 from sparsight.errors import InputError
 from sparsight.io.files import PathLike
 from sparsight.names import class_key
@@ -37,8 +37,7 @@ def overlay(scan: Scan, labels: LabelMap) -> str:
     opacity = np.array([0, *[0.22 if value == 1 else 0.45 for value in range(1, 256)]])[:, None]
     pictures = []
     for z in shown:
-        grey = np.interp(scan.hu[z][box], BRAIN_WINDOW_HU, (0, 255)).astype(np.uint8)
-        grey = np.asarray(Image.fromarray(grey).resize(size))[..., None]
+        grey = np.asarray(Image.fromarray(as_grey(scan.hu[z][box])).resize(size))[..., None]
         values = np.asarray(Image.fromarray(labels.values[z][box]).resize(size, Image.Resampling.NEAREST))
         pictures.append(grey + opacity[values] * (colours[values] - grey))
     return picture_address(np.hstack(pictures).astype(np.uint8))

@@ -16,7 +16,7 @@ from sparsight.ct.measures import column_name, measures
 from sparsight.ct.model import CtModel
 from sparsight.ct.region import REGION_CLASSES, RegionSettings, candidate_region
 from sparsight.ct.scan import LabelMap, Scan
-from sparsight.ct.volumes import class_volumes, is_partial
+from sparsight.ct.volumes import class_volumes, is_partial, slice_areas
 from sparsight.errors import InputError, naming
 from sparsight.io.files import PathLike, extension, refuse_to_replace
 from sparsight.io.models import model_hash
@@ -47,7 +47,7 @@ def volume_columns(labels: LabelMap) -> dict[str, Any]:
         columns["brain_to_csf"] = columns["brain_ml"] / (columns["csf_ml"] or np.nan)
     columns = columns | measures(labels) | columns  # a class that is named ventricles stands
     rounded = {name: round(value, 1 if name.endswith("_mm") else 3) for name, value in columns.items()}
-    return rounded | {"partial": is_partial(labels.values, labels.grid)}
+    return rounded | {"partial": is_partial(slice_areas(labels.values), labels.grid)}
 
 
 def segment_files(images: Iterable[PathLike], model: CtModel, out: PathLike, **options: Any) -> Outcome:

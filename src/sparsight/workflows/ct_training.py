@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsight.ct.checks import Experience
+from sparsight.ct.checks import PIXEL_MM, Experience
 from sparsight.ct.classes import DEFAULT_CLASSES, merged_classes, numbered_classes, renumbered
 from sparsight.ct.head import Head
 from sparsight.ct.model import CtModel
@@ -59,7 +59,7 @@ def train(
         case = cases[index]()
         if index not in seen:
             with naming(case.name):
-                seen[index] = Experience.of(Head(case.scan, case.region, 1.0))
+                seen[index] = Experience.of(Head(case.scan, case.region, PIXEL_MM))
         return case
 
     segmenter = SEGMENTERS[method].fit(

@@ -7,6 +7,7 @@ import numpy as np
 from sparsight.ct.features.context import NEIGHBOUR_MM, Context, squash
 from sparsight.ct.features.unrolled import DEPTH_MM, by_cell, greatest_beyond
 from sparsight.filters import smooth, smooth_within
+from sparsight.threads import thread_map
 
 
 class SliceOpinion:
@@ -39,10 +40,10 @@ class Opinion:
         return self._slices[z]
 
     def at(self, z: int, pixels: np.ndarray) -> np.ndarray:
-        here, context = self.slice(z), self.context.slice(z)
-        below, above, far_below, far_above = (
-            self.slice(self.head.neighbour(z, steps * NEIGHBOUR_MM)) for steps in (-1, 1, -2, 2)
-        )
+        # From the outside in, so that threads seldom need the same plane at once.
+        nearby = [*(self.head.neighbour(z, steps * NEIGHBOUR_MM) for steps in (-2, 2, -1, 1)), z]
+        thread_map(self.slice, dict.fromkeys(nearby))
+        (far_below, far_above, below, above, here), context = map(self.slice, nearby), self.context.slice(z)
         sure, total = np.sum(
             [each.sure_and_hu.reshape(2, -1).take(pixels, axis=1) for each in (below, here, above)], axis=0
         )
