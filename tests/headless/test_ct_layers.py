@@ -7,10 +7,11 @@ from npe2 import PluginManifest
 from sparsight.ct.volumes import class_volumes
 from sparsight.errors import InputError
 from sparsight.io.scans import read_labels, read_scan
-from sparsight.plugin.ct_layers import labels_of, scan_of, shown_slice
+from sparsight.plugin.ct_layers import scan_of, shown_slice
 from sparsight.plugin.ct_results import show_labels
 from sparsight.plugin.derived import RESULT
 from sparsight.plugin.readers import open_scan
+from sparsight.plugin.snapshots import Snapshot
 
 PLUGIN = "napari-sparsight"
 HU = np.random.default_rng(0).permutation(np.arange(-270, 270, dtype=np.int16)).reshape(5, 12, 9)
@@ -32,7 +33,9 @@ def test_the_sample_opens_named_and_coloured(viewer):
     image, labels = viewer.open_sample(PLUGIN, "infant_ct")
     np.testing.assert_array_equal(image.extent.world, labels.extent.world)
     assert [int(np.argmax(labels.get_color(value)[:3])) for value in (1, 2, 3)] == [1, 0, 2]
-    assert class_volumes(labels_of(labels, image)) == pytest.approx(class_volumes(phantom(0, 192).labels), rel=1e-4)
+    assert class_volumes(Snapshot.of(labels, image).labels()) == pytest.approx(
+        class_volumes(phantom(0, 192).labels), rel=1e-4
+    )
 
 
 def test_one_dicom_file_opens_its_series_upright(viewer, tmp_path):

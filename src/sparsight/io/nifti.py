@@ -30,11 +30,11 @@ def read_nifti(path: Path) -> tuple[np.ndarray, Grid, dict[str, Any]]:
         stated = image.header_class.from_fileobj(file, check=False)
     if not stated["sform_code"] and not stated["pixdim"][1 : 1 + min(len(image.shape), 3)].all():
         raise InputError("the voxel size is missing or zero")
-    voxels = image.dataobj.get_unscaled()
+    voxels = _stored_voxels(path, image.dataobj)
     if (image.dataobj.slope, image.dataobj.inter) != (1, 0):  # nibabel would go through float64
         voxels = np.multiply(voxels, image.dataobj.slope, dtype=np.float32)
         voxels += np.float32(image.dataobj.inter)
-    voxels = voxels.reshape((*image.shape, 1)[:3], order="A")
+    voxels = voxels.reshape((*image.shape, 1)[:3], order="F")
     affine = _RAS_TO_LPS @ image.affine
     affine[:3] *= _UNITS_MM[image.header.get_xyzt_units()[0]]
     contents = [each.content for each in image.header.extensions]
@@ -42,6 +42,17 @@ def read_nifti(path: Path) -> tuple[np.ndarray, Grid, dict[str, Any]]:
     note = notes[0] if notes else {}
     grid = Grid.from_affine(voxels.shape, affine, image.header, bool(stated["sform_code"] or stated["qform_code"]))
     return voxels[None], grid if len(image.shape) > 2 else replace(grid, thickness_mm=np.nan), note
+
+
+def _stored_voxels(path: Path, layout: Any) -> np.ndarray:
+    """Read in parts. At one go, nibabel holds them twice over, and blocks the window's thread as it copies them."""
+    voxels = np.empty(math.prod(layout.shape), layout.dtype)
+    with nib.openers.ImageOpener(str(path)) as file:
+        file.seek(layout.offset)
+        for part in np.array_split(voxels.view(np.uint8), voxels.nbytes // 2**20 + 1):
+            if file.readinto(part.data) != len(part):
+                raise InputError(f"is cut short: it is too small for its shape {layout.shape}")
+    return voxels.reshape(layout.shape, order="F")
 
 
 def write_nifti(path: Path, voxels: np.ndarray, affine: np.ndarray, like: Any, note: dict[str, Any]) -> None:

@@ -5,7 +5,7 @@ than the one on show. The true geometry stays beside the data, in ``layer.metada
 """
 
 import weakref
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,11 +14,11 @@ import numpy as np
 import pint
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
-from napari.utils.colormaps import DirectLabelColormap
+from napari.utils.colormaps import CyclicLabelColormap
 
 from sparsight.ct.classes import DEFAULT_CLASSES, colour_of
 from sparsight.ct.grid import Grid, Source
-from sparsight.ct.scan import BRAIN_WINDOW_HU, LabelMap, Scan, as_labels
+from sparsight.ct.scan import BRAIN_WINDOW_HU, LabelMap, Scan
 from sparsight.errors import InputError, naming
 
 LayerData = tuple[Any, dict[str, Any], str]
@@ -86,32 +86,44 @@ def onto_open_scan(labels: LabelMap) -> LabelMap:
 
 def labels_style(classes: Mapping[int, str]) -> dict[str, Any]:
     """The layer arguments that name and colour classes: brain green, CSF red and subdural blue."""
-    colours: dict[int | None, Any] = {value: np.r_[colour_of(value, classes), 255] / 255 for value in range(1, 256)}
     return {
-        "colormap": DirectLabelColormap(color_dict=colours | {0: "transparent", None: "white"}),
+        "colormap": label_colours([colour_of(value, classes) for value in range(1, 256)]),
         "features": {"index": [0, *classes], "class": ["unlabelled", *classes.values()]},
         "opacity": 0.4,
         "metadata": {CLASSES: dict(classes)},
     }
 
 
+def label_colours(colours: Sequence[Sequence[int]]) -> CyclicLabelColormap:
+    """For the labels from 1 on, in RGB up to 255. A direct colormap would have napari compile for a second."""
+    return CyclicLabelColormap(colors=np.array([(0, 0, 0, 0), *((*each, 255) for each in colours)]) / 255)
+
+
 def grid_of(data: Any, options: Mapping[str, Any]) -> Grid:
-    """The true geometry of a layer, from its data and arguments as napari hands them to a writer."""
+    """The true geometry of labels, from their data and arguments as napari hands them to a writer."""
+    placed = Labels(
+        np.zeros((1,) * len(data.shape), np.uint8),
+        **{name: options[name] for name in (*_TRANSFORM, "units", "metadata")},
+    )
+    return _grid_at(placed, data)
+
+
+def _grid_at(layer: Layer, data: Any) -> Grid:
+    """The geometry of `data` in a layer's place."""
     shape = tuple(data.shape)
-    if options.get("multiscale") or options.get("rgb") or len(shape) not in (2, 3):
+    if isinstance(data, Sequence) or len(shape) != layer.ndim or len(shape) not in (2, 3):  # multiscale, or RGB
         raise InputError("is not a single grey stack or slice")
-    placed = Labels(np.zeros((1,) * len(shape), np.uint8), **{name: options[name] for name in _TRANSFORM})
-    to_world = _to_world(placed)
+    to_world = _to_world(layer)
 
     def shows(grid: Grid) -> bool:
         return grid.shape == shape and np.allclose(np.diag(placement(grid)["scale"]), to_world[:3, :3])
 
-    if (own := options["metadata"].get(GRID)) and shows(own):
+    if (own := layer.metadata.get(GRID)) and shows(own):
         return own
     under = [each for each in _open_grids if shows(each) and np.allclose(placement(each)["translate"], to_world[:3, 3])]
     if any(not each.coincides(under[0]) for each in under):
         raise InputError("fits several open scans that differ in tilt or gaps: close the others")
-    return under[0] if under else _foreign_grid(shape, to_world, options["units"])
+    return under[0] if under else _foreign_grid(shape, to_world, layer.units)
 
 
 def _to_world(layer: Layer) -> np.ndarray:
@@ -141,12 +153,17 @@ def _foreign_grid(shape: tuple[int, ...], to_world: np.ndarray, units: Any) -> G
 def layer_grid(layer: Layer) -> Grid:
     """The true geometry of a layer."""
     with naming(layer.name):
-        return grid_of(*layer.as_layer_data_tuple()[:2])
+        return _grid_at(layer, layer.data)
+
+
+def as_stack(data: Any) -> np.ndarray:
+    """A view of a layer's array in which a single slice has a first axis too."""
+    return np.asarray(data).reshape((1, *data.shape)[-3:])
 
 
 def held(data: Any, grid: Grid) -> np.ndarray:
-    """A layer's array as (slice, row, column)."""
-    stack = np.asarray(data).reshape((1, *data.shape)[-3:])
+    """A view of a layer's array as (slice, row, column)."""
+    stack = as_stack(data)
     return grid.source.to_held(stack) if grid.source and grid.source.is_layer else stack
 
 
@@ -154,6 +171,12 @@ def as_in_layer(values: np.ndarray, grid: Grid, shape: tuple[int, ...]) -> np.nd
     """A (slice, row, column) array in the order and shape of the layer that `grid` came from."""
     stack = grid.source.from_held(values) if grid.source and grid.source.is_layer else values
     return np.ascontiguousarray(stack).reshape(shape)
+
+
+def fill(layer: Layer, values: np.ndarray, grid: Grid, only_slice: int | None) -> None:
+    """Copy a (slice, row, column) array, or one slice of it, into a layer's own."""
+    chosen = slice(None) if only_slice is None else only_slice
+    held(layer.data, grid)[chosen] = values[chosen]
 
 
 def scan_of(image: Image) -> Scan:
@@ -166,16 +189,6 @@ def lies_on(layer: Layer, image: Image) -> bool:
     """Whether two layers have their voxels in the same places in the viewer."""
     same_shape = layer.ndim == image.ndim <= 3 and layer.data.shape == image.data.shape
     return same_shape and np.allclose(_to_world(layer), _to_world(image), atol=1e-3)
-
-
-def labels_of(layer: Labels, image: Image | None = None) -> LabelMap:
-    """A copy of a layer's labels. With `image`, they are put on its grid."""
-    classes = layer.metadata.get(CLASSES, {})
-    on_image = image is not None and lies_on(layer, image)
-    grid = layer_grid(image if on_image else layer)
-    with naming(layer.name):
-        labels = LabelMap(as_labels(held(layer.data, grid)).copy(), grid, classes)
-        return labels if image is None or on_image else labels.on(layer_grid(image))
 
 
 def voxel_at(image: Image, point: Any) -> tuple[int, int, int]:

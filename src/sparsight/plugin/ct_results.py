@@ -6,30 +6,35 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Labels
 
-from sparsight.ct.region import REGION_CLASSES
-from sparsight.ct.scan import LabelMap
+from sparsight.ct.region import REGION_CLASSES, candidate_region
+from sparsight.ct.scan import LabelMap, Scan
 from sparsight.names import class_key
 from sparsight.plugin.ct_layers import (
     CLASSES,
     GRID,
     as_in_layer,
-    held,
-    labels_of,
+    as_stack,
+    fill,
     labels_style,
     layer_grid,
     placement_of,
 )
 from sparsight.plugin.derived import PREVIEW, REGION, STROKES, add_quietly, assign, derived
+from sparsight.plugin.snapshots import BASELINE, Baseline, Frozen, Snapshot, baseline_of
+from sparsight.progress import Progress, silent
 
-_COMPUTED = "sparsight.computed"
-_PAINTED = "sparsight.painted"
 BRUSH_MM = 3
 
 
-def region_of(viewer: ViewerModel, image: Image) -> np.ndarray | None:
-    """A copy of the image's candidate region as it is painted now, if it has one."""
+def region_now(viewer: ViewerModel, image: Image) -> Snapshot | None:
+    """The image's candidate region as it is painted now, if it has one."""
     layer = derived(viewer, image, REGION)
-    return None if layer is None else labels_of(layer, image).values > 0
+    return None if layer is None else Snapshot.of(layer, image)
+
+
+def region_in(painted: Snapshot | None, scan: Scan, progress: Progress = silent) -> np.ndarray:
+    """The region that `region_now` gave, or else one that is found now."""
+    return candidate_region(scan, None, progress) if painted is None else painted.labels().values > 0
 
 
 def show_region(viewer: ViewerModel, image: Image, region: np.ndarray, painted: np.ndarray | None = None) -> Labels:
@@ -50,20 +55,16 @@ def show_labels(
 ) -> Labels:
     """Put computed (slice, row, column) labels into the layer for `role`, around the user's painting.
 
-    `painted` marks what the user painted in them before they were saved.
+    A new layer takes `values` itself. `painted` marks what the user painted in them before they were saved.
     """
-    grid, shape = layer_grid(image), image.data.shape
-    values = as_in_layer(values, grid, shape)
-    layer = derived(viewer, image, role)
-    if (
-        layer is None
-        or _COMPUTED not in layer.metadata
-        or not _agree(layer.metadata[CLASSES], classes)
-        or layer.data.shape != shape
-    ):
-        marks = np.zeros(shape, bool) if painted is None else as_in_layer(painted, grid, shape)
-        layer = _layer_on(image, role, values.copy(), classes)
-        layer.metadata.update({_COMPUTED: values.copy(), _PAINTED: marks})
+    grid, layer = layer_grid(image), derived(viewer, image, role)
+    baseline = baseline_of(layer) if layer is not None and layer.data.shape == image.data.shape else None
+    if baseline is None or not _agree(layer.metadata[CLASSES], classes):
+        layer = _layer_on(image, role, as_in_layer(values, grid, image.data.shape), classes)
+        planes = () if painted is None else as_stack(as_in_layer(painted, grid, image.data.shape))
+        layer.metadata[BASELINE] = Baseline(
+            Frozen.of(layer.data), {i: each for i, each in enumerate(planes) if each.any()}
+        )
         layer.contour, layer.opacity = contour, 1.0 if contour else layer.opacity
         assign(viewer, layer, image, role)
         return viewer.add_layer(layer)
@@ -75,15 +76,12 @@ def show_labels(
             style["features"],
             style["metadata"][CLASSES],
         )
-    computed, marks = layer.metadata[_COMPUTED], layer.metadata[_PAINTED]
-    marks |= layer.data != computed
-    replaced = ~marks
-    if only_slice is not None:
-        in_slice = np.zeros(grid.shape, bool)
-        in_slice[only_slice] = True
-        replaced &= as_in_layer(in_slice, grid, shape)
-    np.copyto(computed, values, where=replaced)
-    np.copyto(layer.data, values, where=replaced)
+    before = Frozen.of(layer.data)
+    marks = baseline.marks_in(before)
+    fill(layer, values, grid, only_slice)
+    for index, own in marks.items():
+        np.copyto(as_stack(layer.data)[index], before.plane(index), where=own)
+    layer.metadata[BASELINE] = Baseline(Frozen.of(layer.data), marks)
     layer.refresh()
     return layer
 
@@ -92,13 +90,6 @@ def _agree(first: Mapping[int, str], second: Mapping[int, str]) -> bool:
     """Whether no label has two names and no name two labels, so that both can share a layer."""
     named = {(value, class_key(name)) for classes in (first, second) for value, name in classes.items()}
     return len(named) == len(dict(named)) == len({name for _, name in named})
-
-
-def painted_in(layer: Labels, image: Image) -> np.ndarray | None:
-    """The (slice, row, column) voxels that the user has painted over computed labels. None in any other layer."""
-    if _COMPUTED not in layer.metadata or layer.data.shape != layer.metadata[_COMPUTED].shape:
-        return None
-    return held(layer.metadata[_PAINTED] | (layer.data != layer.metadata[_COMPUTED]), layer_grid(image))
 
 
 def show_strokes(viewer: ViewerModel, image: Image, values: np.ndarray, classes: Mapping[int, str]) -> Labels:

@@ -1,7 +1,7 @@
 """Layers that belong to a scan or a slide, each in a role. No Qt."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -54,6 +54,14 @@ def add_quietly(viewer: ViewerModel, layer: Layer, image: Layer, role: str, plac
     assign(viewer, layer, image, role)
     with keeping_selection(viewer):
         viewer.layers.insert(len(viewer.layers) if place is None else place, layer)
+
+
+def remove_layers(viewer: ViewerModel, layers: Iterable[Layer]) -> None:
+    """In one batch, since napari collects garbage after each, which takes a quarter of a second."""
+    if layers := list(layers):
+        with viewer.layers.batched_update():
+            for layer in layers:
+                viewer.layers.remove(layer)
 
 
 def claim(viewer: ViewerModel, image: Layer, role: str) -> dict[str, str]:

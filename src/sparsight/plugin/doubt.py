@@ -6,7 +6,7 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image
 
-from sparsight.plugin.ct_layers import as_in_layer, layer_grid, placement_of
+from sparsight.plugin.ct_layers import as_in_layer, fill, layer_grid, placement_of
 from sparsight.plugin.derived import DOUBT, add_quietly, derived
 
 _AREAS = "sparsight.areas"
@@ -17,7 +17,6 @@ def show_doubt(
 ) -> None:
     """Put a (slice, row, column) doubt into the image's doubt layer, which is hidden at first."""
     grid, layer = layer_grid(image), derived(viewer, image, DOUBT)
-    data = as_in_layer(per_cent, grid, image.data.shape)
     if layer is None:
         style = {
             "colormap": "yellow",
@@ -26,14 +25,13 @@ def show_doubt(
             "visible": False,
             "rgb": False,
         }
+        data = as_in_layer(per_cent, grid, image.data.shape)
         layer = Image(data, name=f"{image.name} doubt (%)", metadata={_AREAS: {}}, **style, **placement_of(image))
         add_quietly(viewer, layer, image, DOUBT)
-    elif only_slice is None:
-        layer.data, layer.metadata[_AREAS] = data, {}
     else:
-        others = np.broadcast_to((np.arange(len(per_cent)) != only_slice)[:, None, None], per_cent.shape)
-        layer.data = np.where(as_in_layer(others, grid, data.shape), layer.data, data)
-    layer.metadata[_AREAS] |= areas_mm2
+        fill(layer, per_cent, grid, only_slice)
+        layer.refresh()
+    layer.metadata[_AREAS] = ({} if only_slice is None else layer.metadata[_AREAS]) | dict(areas_mm2)
 
 
 def doubtful_slices(layer: Image) -> list[int]:

@@ -3,9 +3,9 @@
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Points
-from napari.utils.colormaps import DirectLabelColormap, label_colormap
+from napari.utils.colormaps import label_colormap
 
-from sparsight.plugin.ct_layers import placement_of
+from sparsight.plugin.ct_layers import label_colours, placement_of
 from sparsight.plugin.derived import LEFT_OUT, assign
 from sparsight.slides.evidence import weight_colours
 from sparsight.slides.marks import ARTEFACTS, BLUR, FOLD, PEN
@@ -13,7 +13,7 @@ from sparsight.slides.model import Verdict
 from sparsight.slides.tissue import MAP_UM
 
 BY_CODE, BY_WEIGHT = "hash code", "weight in the decision"
-_ARTEFACT_COLOURS = {PEN: "yellow", FOLD: "orange", BLUR: "cyan", 0: "transparent", None: "white"}
+_ARTEFACT_COLOURS = {PEN: (255, 255, 0), FOLD: (255, 165, 0), BLUR: (0, 255, 255)}
 
 
 def code_colours(verdict: Verdict, by: str) -> np.ndarray:
@@ -38,7 +38,7 @@ def show_left_out(viewer: ViewerModel, image: Image, artefacts: np.ndarray, mpp:
     layer = Labels(
         artefacts,
         name=f"{image.name} left out",
-        colormap=DirectLabelColormap(color_dict=_ARTEFACT_COLOURS),
+        colormap=label_colours([_ARTEFACT_COLOURS[kind] for kind in sorted(ARTEFACTS)]),
         features={"index": [0, *ARTEFACTS], "reason": ["used", *ARTEFACTS.values()]},
         opacity=0.5,
         **placement,

@@ -1,18 +1,19 @@
 """A study in a viewer: one scan's layers at a time, saved as they change. No Qt."""
 
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
 from typing import Any
 
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 
 from sparsight.ct.classes import DEFAULT_CLASSES
-from sparsight.plugin.ct_layers import PROVENANCE, labels_of, scan_layer, scan_of
-from sparsight.plugin.ct_results import painted_in, show_labels, show_region, show_strokes
-from sparsight.plugin.derived import assign, derived, derived_from, has_role
+from sparsight.plugin.ct_layers import PROVENANCE, scan_layer, scan_of
+from sparsight.plugin.ct_results import show_labels, show_region, show_strokes
+from sparsight.plugin.derived import assign, derived, derived_from, has_role, remove_layers
 from sparsight.plugin.readers import add_layer_data
+from sparsight.plugin.snapshots import Snapshot
 from sparsight.plugin.teaching import Pair, Teaching
 from sparsight.threads import Result
 from sparsight.workflows.study import REGION, RESULT, ROLES, STROKES, Study, Work
@@ -34,7 +35,11 @@ class OpenStudy:
 
     def in_turn(self, action: Callable[..., Result], *arguments: Any) -> Future[Result]:
         """Run something on the study's files, after all that was asked for before."""
-        return self._files.submit(action, *arguments)
+        if threading.main_thread().is_alive():
+            return self._files.submit(action, *arguments)
+        done: Future[Result] = Future()  # Python is exiting: the thread has finished its work, and takes no more
+        done.set_result(action(*arguments))
+        return done
 
     def show(self, index: int, work: Work) -> None:
         """Put a scan's layers in place of the last one's."""
@@ -42,29 +47,26 @@ class OpenStudy:
         self._saved_before_removal, earlier = True, self._own_layers()
         # The viewer is never left empty, which would reset its sliders and flash its welcome screen.
         image = add_layer_data(self.viewer, scan_layer(work.scan, self.study.name(index)))
-        for layer in earlier:
-            self.viewer.layers.remove(layer)
+        remove_layers(self.viewer, earlier)
         image.name = self.study.name(index)
         for role, labels in work.layers.items():
             classes = labels.classes or DEFAULT_CLASSES
             if role == STROKES:
                 layer = show_strokes(self.viewer, image, labels.values, classes)
             elif role == REGION:
-                layer = show_region(self.viewer, image, labels.values > 0, work.painted[role])
+                layer = show_region(self.viewer, image, labels.values, work.painted[role])
             else:
                 layer = show_labels(self.viewer, image, role, labels.values, classes, painted=work.painted[role])
             layer.metadata[PROVENANCE] = labels.provenance
             if role in work.taught:
                 self.teaching.add(Pair(image, layer, role == RESULT and not self.study.is_accepted(index)))
         self.index, self._image, self._saved_before_removal = index, image, False
-        self.teaching.stored = self.study.lessons(but=index)
 
     def close_scan(self) -> None:
         """Save the scan's layers and remove them. Any others stay."""
         self.save()
         earlier, self._image = self._own_layers(), None
-        for layer in earlier:
-            self.viewer.layers.remove(layer)
+        remove_layers(self.viewer, earlier)
 
     def _own_layers(self) -> list[Layer]:
         image = self._image
@@ -83,16 +85,18 @@ class OpenStudy:
         layers: dict[str, Labels] = {
             role: found for role in ROLES if (found := derived(self.viewer, image, role)) is not None
         }
-        labels = {
-            role: replace(labels_of(layer, image), provenance=layer.metadata.get(PROVENANCE, {}))
-            for role, layer in layers.items()
-        }
-        painted = {role: marks for role, layer in layers.items() if (marks := painted_in(layer, image)) is not None}
+        taken = {layer: Snapshot.of(layer, image) for layer in layers.values()}
         taught = tuple(
             role for role, layer in layers.items() if any(layer is pair.labels for pair in self.teaching.pairs)
         )
-        work = Work(scan_of(image), labels, painted, taught, self.teaching.lesson(image))
-        return self.in_turn(self.study.save, self.index, work, accept)
+        index, scan, lesson = self.index, scan_of(image), self.teaching.lesson(image, taken)
+
+        def write() -> None:
+            labels = {role: taken[layer].labels() for role, layer in layers.items()}
+            painted = {role: marks for role, layer in layers.items() if (marks := taken[layer].painted()) is not None}
+            self.study.save(index, Work(scan, labels, painted, taught, lesson.merged()), accept)
+
+        return self.in_turn(write)
 
     def save_before_removal(self, _: Any = None) -> None:
         """A closing viewer removes its layers one by one, and only the first removal sees them all."""

@@ -11,13 +11,13 @@ from napari.layers import Image, Labels
 
 from sparsight.ct.classes import DEFAULT_CLASSES, merged_classes, renumbered
 from sparsight.ct.model import CtModel
-from sparsight.ct.region import candidate_region
 from sparsight.ct.sampling import Case
 from sparsight.ct.scan import LabelMap, Scan
 from sparsight.errors import InputError, naming
-from sparsight.plugin.ct_layers import labels_of, scan_of
-from sparsight.plugin.ct_results import painted_in, region_of
+from sparsight.plugin.ct_layers import scan_of
+from sparsight.plugin.ct_results import region_in, region_now
 from sparsight.plugin.derived import DRAFT, RESULT, is_derived
+from sparsight.plugin.snapshots import Snapshot
 from sparsight.progress import Progress
 from sparsight.workflows.batch import Input
 from sparsight.workflows.ct_training import cohort_cases, labelled_inputs, train
@@ -29,6 +29,32 @@ class Pair(NamedTuple):
     image: Image
     labels: Labels
     corrections_only: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """A scan's layers from the bottom up, each with whether it is a result, and whether only its corrections count."""
+
+    parts: list[tuple[Snapshot, bool, bool]]
+    unnamed: Mapping[int, str]
+
+    def merged(self) -> LabelMap | None:
+        """The layers as one, or None if they are empty. The user's own labels lie over computed ones."""
+        if not self.parts:
+            return None
+        classes = merged_classes(layer.classes or self.unnamed for layer, _, _ in self.parts)
+        grid = self.parts[0][0].scan_grid
+        merged, corrections = np.zeros(grid.shape, np.uint8), []
+        for layer, is_result, corrections_only in self.parts:
+            values = renumbered(layer.labels(), classes, self.unnamed).values
+            taught = values > 0
+            if is_result and (painted := layer.painted()) is not None:
+                corrections.append((values, painted))
+                taught &= painted.any(axis=(1, 2), keepdims=True) | (not corrections_only)
+            np.copyto(merged, values, where=taught)
+        for values, painted in corrections:
+            np.copyto(merged, values, where=painted & (values > 0))
+        return LabelMap(merged, grid, classes) if merged.any() else None
 
 
 @dataclass
@@ -52,44 +78,36 @@ class Teaching:
     def forget_closed(self, viewer: ViewerModel) -> None:
         self.pairs = [pair for pair in self.pairs if pair.image in viewer.layers and pair.labels in viewer.layers]
 
-    def lesson(self, image: Image) -> LabelMap | None:
-        """A copy of all the labels that are taught on a scan, as one. The user's own lie over computed ones."""
+    def lesson(self, image: Image, taken: Mapping[Labels, Snapshot] | None = None) -> Lesson:
+        """All the labels that are taught on a scan, as they are now. Some layers may have been `taken` already."""
         pairs = [pair for pair in self.pairs if pair.image is image]
         pairs.sort(key=lambda pair: (not is_derived(pair.labels, DRAFT), not is_derived(pair.labels, RESULT)))
-        layers = [labels_of(pair.labels, image) for pair in pairs]
-        classes = merged_classes(each.classes or self.unnamed for each in layers)
-        if not layers:
-            return None
-        merged, corrections = np.zeros_like(layers[0].values), []
-        for pair, labels in zip(pairs, layers, strict=True):
-            values, painted = renumbered(labels, classes, self.unnamed).values, painted_in(pair.labels, image)
-            taught = values > 0
-            if painted is not None and is_derived(pair.labels, RESULT):
-                corrections.append((values, painted))
-                taught &= painted.any(axis=(1, 2), keepdims=True) | (not pair.corrections_only)
-            np.copyto(merged, values, where=taught)
-        for values, painted in corrections:
-            np.copyto(merged, values, where=painted & (values > 0))
-        return LabelMap(merged, layers[0].grid, classes) if merged.any() else None
+        parts = [
+            ((taken or {}).get(layer) or Snapshot.of(layer, image), is_derived(layer, RESULT), corrections_only)
+            for _, layer, corrections_only in pairs
+        ]
+        return Lesson(parts, self.unnamed)
 
     def job(self, viewer: ViewerModel) -> Callable[[Progress], CtModel]:
         """Training on everything as it is now, to be run in any thread."""
         cohort, stored, unnamed, options = self.cohort, list(self.stored), self.unnamed, self.options
         names = {pair.image: pair.labels.name for pair in self.pairs}
-        lessons = {image: lesson for image in names if (lesson := self.lesson(image))}
-        if not (lessons or cohort or stored):
-            raise InputError(f"{', '.join(names.values())}: is empty: paint some of each class")
-        shown = [(names[image], scan_of(image), lesson, region_of(viewer, image)) for image, lesson in lessons.items()]
+        shown = [(name, scan_of(image), self.lesson(image), region_now(viewer, image)) for image, name in names.items()]
 
         def run(progress: Progress) -> CtModel:
+            taught = [
+                (name, scan, labels, region) for name, scan, lesson, region in shown if (labels := lesson.merged())
+            ]
+            if not (taught or cohort or stored):
+                raise InputError(f"{', '.join(names.values())}: is empty: paint some of each class")
             inputs = stored + (labelled_inputs(cohort) if cohort else [])
-            cases, classes = cohort_cases(inputs, unnamed.values(), [each.classes for each in lessons.values()])
-            own = [partial(_case, *each, classes) for each in shown]
+            cases, classes = cohort_cases(inputs, unnamed.values(), [labels.classes for _, _, labels, _ in taught])
+            own = [partial(_case, *each, classes) for each in taught]
             return train([*own, *cases], classes=classes, progress=progress, **options)
 
         return run
 
 
-def _case(name: str, scan: Scan, labels: LabelMap, region: np.ndarray | None, classes: dict[int, str]) -> Case:
+def _case(name: str, scan: Scan, labels: LabelMap, region: Snapshot | None, classes: dict[int, str]) -> Case:
     with naming(name):
-        return Case(scan, renumbered(labels, classes, {}), candidate_region(scan) if region is None else region, name)
+        return Case(scan, renumbered(labels, classes, {}), region_in(region, scan), name)

@@ -114,6 +114,8 @@ class Study:
             else:  # what was accepted, or edited in another program, is the user's throughout
                 painted[role] = np.full(scan.grid.shape, made.get("labels") != labels.checksum)
             self._stored[paths[role]] = labels.checksum, made.get("labels")
+        if REGION in layers:  # another program's mask may hold any values
+            layers[REGION] = replace(layers[REGION], values=(layers[REGION].values > 0).view(np.uint8))
         return Work(scan, layers, painted, taught)
 
     def save(self, index: int, work: Work, accept: bool = False) -> None:

@@ -8,13 +8,12 @@ import numpy as np
 from napari.layers import Image, Labels, Layer
 
 from sparsight.ct.model import CtModel
-from sparsight.ct.region import candidate_region
 from sparsight.ct.scan import Scan
 from sparsight.errors import naming
 from sparsight.io.files import PathLike
 from sparsight.io.models import load_model
 from sparsight.plugin.ct_layers import scan_of
-from sparsight.plugin.ct_results import region_of, show_region
+from sparsight.plugin.ct_results import region_in, region_now, show_region
 from sparsight.plugin.derived import DISTANCE, DOUBT, LEFT_OUT, PREVIEW, REGION, derived, is_derived, keeping_selection
 from sparsight.plugin.widgets.jobs import JobBar
 from sparsight.plugin.widgets.panel import MODEL_FILES, Panel
@@ -56,11 +55,11 @@ class CtPanel(Panel):
     ) -> None:
         """Run a job on the scan and its candidate region, which is found and shown if there is none yet."""
         image = self.image.value
-        name, scan, painted = image.name, scan_of(image), region_of(self.viewer, image)
+        name, scan, painted = image.name, scan_of(image), region_now(self.viewer, image)
 
         def run(progress: Progress) -> tuple[np.ndarray, Any]:
             with naming(name):
-                region = candidate_region(scan, None, stage(progress, 0, 0.2)) if painted is None else painted
+                region = region_in(painted, scan, stage(progress, 0, 0.2))
                 return region, work(scan, region, stage(progress, 0.2, 1))
 
         def show(result: tuple[np.ndarray, Any]) -> object:

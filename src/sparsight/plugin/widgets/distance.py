@@ -10,8 +10,9 @@ from napari.layers import Image
 from sparsight.ct.distance import distance_transform
 from sparsight.ct.scan import Scan
 from sparsight.plugin.ct_layers import as_in_layer, layer_grid, placement_of
-from sparsight.plugin.ct_results import region_of
+from sparsight.plugin.ct_results import region_now
 from sparsight.plugin.derived import DISTANCE, REGION, assign, derived
+from sparsight.plugin.snapshots import Frozen
 from sparsight.plugin.widgets.ct_panel import CtPanel
 from sparsight.progress import Progress
 from sparsight.threads import thread_map
@@ -27,7 +28,8 @@ class DistanceWidget(CtPanel):
             "Show distance", self.show_distance, "Distance in mm from the region's edge.", self.needs_scan
         )
         self.add_row(self.follow, self.show_button)
-        self._last: tuple[Image, np.ndarray, np.ndarray] | None = None
+        self._last: tuple[Image, Frozen, np.ndarray] | None = None
+        self._followed: Frozen | None = None
         self._update = self.delayed(self._follow_edits, 100)
         self.follow.changed.connect(self._edited)
         self.refresh()
@@ -36,22 +38,24 @@ class DistanceWidget(CtPanel):
         """Compute the distance, only on the slices whose region has changed since the last time."""
         self.require(self.show_button)
         last = self._last if self._last and self._last[0] is self.image.value else None
+        painted = region_now(self.viewer, self.image.value)
+        self._followed = painted.values if painted else None
 
-        def measure(scan: Scan, region: np.ndarray, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
-            known, distance = (last[1], last[2].copy()) if last else (False, np.zeros(region.shape, np.float32))
-            changed = np.flatnonzero((region != known).any(axis=(1, 2)))
+        def measure(scan: Scan, region: np.ndarray, progress: Progress) -> tuple[Frozen, np.ndarray, float]:
+            now, distance = Frozen.of(region), last[2].copy() if last else np.zeros(region.shape, np.float32)
+            changed = now.changed_since(last[1]) if last else range(len(region))
             planes = thread_map(
                 lambda z: distance_transform(region[z], scan.grid.pixel_mm), changed, progress, "Measuring"
             )
             for z, plane in zip(changed, planes, strict=True):
                 distance[z] = plane
-            return region, distance
+            return now, distance, float(distance.max())
 
         self.start_on_region(measure, self._show)
 
-    def _show(self, image: Image, result: tuple[np.ndarray, np.ndarray]) -> str:
-        self._last = image, *result
-        data, deepest = as_in_layer(result[1], layer_grid(image), image.data.shape), float(result[1].max())
+    def _show(self, image: Image, result: tuple[Frozen, np.ndarray, float]) -> str:
+        measured, distance, deepest = result
+        self._last, data = (image, measured, distance), as_in_layer(distance, layer_grid(image), image.data.shape)
         if layer := derived(self.viewer, image, DISTANCE):
             layer.data = data
         else:
@@ -71,6 +75,6 @@ class DistanceWidget(CtPanel):
         image = self.image.value
         shown = derived(self.viewer, image, DISTANCE) is not None
         if self.follow.value and shown and self._last and self._last[0] is image:
-            region = region_of(self.viewer, image)
-            if region is not None and not np.array_equal(region, self._last[1]):
+            region = region_now(self.viewer, image)
+            if region is not None and region.values != self._followed:
                 self.show_distance()

@@ -46,13 +46,14 @@ class Preview:
     def update(self) -> None:
         """Predict the slice on show, after training again if the labels have changed."""
         panel, image, trained = self._panel, self._panel.image.value, self._trained
-        lesson = None if image is None else panel.shared.teaching.lesson(image)
-        if lesson is None:
+        taught = panel.shared.teaching.lesson(image)
+        if not taught.parts:
             return
         z = shown_slice(image, panel.viewer.dims.point)
 
         def predict(scan: Scan, region: np.ndarray, _: Progress) -> tuple[Any, LabelMap] | None:
-            if np.count_nonzero(lesson.counts[:, 1:].any(axis=0)) < 2 or not region[z].any():
+            lesson = taught.merged()
+            if lesson is None or np.count_nonzero(lesson.counts[:, 1:].any(axis=0)) < 2 or not region[z].any():
                 return None
             state, known = (scan.checksum, lesson.checksum), trained
             if known is None or known[0] != state:

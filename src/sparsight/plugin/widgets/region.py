@@ -8,10 +8,11 @@ from qtpy.QtWidgets import QInputDialog
 from sparsight.ct.region import RegionSettings, candidate_region
 from sparsight.errors import naming
 from sparsight.io.files import PathLike
-from sparsight.plugin.ct_layers import LayerData, labels_of, scan_of
+from sparsight.plugin.ct_layers import LayerData, scan_of
 from sparsight.plugin.ct_results import show_region
 from sparsight.plugin.derived import REGION, assign, derived
 from sparsight.plugin.readers import add_layers, scan_layer_data
+from sparsight.plugin.snapshots import Snapshot
 from sparsight.plugin.widgets.ct_panel import CtPanel, is_labels
 from sparsight.plugin.widgets.forms import SettingsForm, folded
 from sparsight.progress import Progress
@@ -87,7 +88,7 @@ class RegionWidget(CtPanel):
     def use_layer(self) -> None:
         """Make the layer chosen in `own` the candidate region."""
         self.require(self.use_button)
-        labels_of(self.own.value, self.image.value)  # refuses a layer that lies elsewhere
+        Snapshot.of(self.own.value, self.image.value).labels()  # refuses a layer that lies elsewhere
         assign(self.viewer, self.own.value, self.image.value, REGION)
         self.jobs.status.setText(f"The region is now {derived(self.viewer, self.image.value, REGION).name}.")
         self.shared.changed()

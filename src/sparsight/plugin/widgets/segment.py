@@ -1,6 +1,8 @@
 """The Segment widget."""
 
 import math
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import napari
@@ -12,21 +14,22 @@ from qtpy.QtWidgets import QHeaderView
 from sparsight.ct.checks import reasons_to_check
 from sparsight.ct.labelling import segment_with_doubt
 from sparsight.ct.model import CtModel
-from sparsight.ct.scan import LabelMap, Scan
+from sparsight.ct.scan import Scan
 from sparsight.ct.volumes import class_volumes
 from sparsight.errors import InputError
 from sparsight.io.files import PathLike
 from sparsight.io.models import model_hash
 from sparsight.io.tables import write_table
-from sparsight.plugin.ct_layers import PROVENANCE, go_to_slice, labels_of, shown_slice
-from sparsight.plugin.ct_results import painted_in, show_labels
+from sparsight.plugin.ct_layers import PROVENANCE, go_to_slice, shown_slice
+from sparsight.plugin.ct_results import show_labels
 from sparsight.plugin.derived import DOUBT, PREVIEW, RESULT, derived
 from sparsight.plugin.doubt import doubtful_slices, show_doubt
+from sparsight.plugin.snapshots import Frozen, Snapshot
 from sparsight.plugin.teaching import Pair
 from sparsight.plugin.widgets.ct_panel import CtPanel
 from sparsight.plugin.widgets.forms import TextTable
 from sparsight.plugin.widgets.jobs import plain_label
-from sparsight.progress import Progress
+from sparsight.progress import Progress, silent
 from sparsight.workflows.ct_segmenting import volume_columns
 
 
@@ -40,7 +43,7 @@ class SegmentWidget(CtPanel):
         super().__init__(viewer)
         self.volumes: dict[str, float] = {}
         self.measures: dict[str, Any] = {}
-        self._measured: tuple[Labels, int] | None = None
+        self._measured: tuple[Labels, Frozen] | None = None
         self.model_label, self.coverage = plain_label(), plain_label()
         self.table = TextTable("Measure", "Value", tip="Of the labels as they are now, with your corrections.")
         self.table.setFixedHeight(250)
@@ -98,7 +101,7 @@ class SegmentWidget(CtPanel):
         """Add the corrected slices to what the Train widget lists, train, and segment again."""
         self.require(self.learn_button)
         image, layer = self.image.value, self._layer()
-        if (painted := painted_in(layer, image)) is None or not painted.any():
+        if not Snapshot.of(layer, image).marks():
             raise InputError(f"{layer.name}: has no corrections yet: paint in it first")
         self.shared.teaching.add(Pair(image, layer, corrections_only=True))
 
@@ -133,29 +136,31 @@ class SegmentWidget(CtPanel):
 
     def measure(self) -> None:
         """Fill `volumes`, `measures` and the table from the result layer, with any corrections."""
-        layer, before = self._layer(), self._measured
+        layer = self._layer()
         if layer is None:
             self._show_measures(None, {}, {})
             return
-        labels = labels_of(layer, self.image.value)
+        taken = Snapshot.of(layer, self.image.value)
+        state = layer, taken.values
 
-        def run(_: Progress) -> tuple[Any, ...] | None:
-            state = layer, labels.checksum
-            return None if state == before else (state, class_volumes(labels), volume_columns(labels))
+        def run(_: Progress) -> tuple[dict[str, float], dict[str, Any]]:
+            labels = taken.labels()
+            return class_volumes(labels), volume_columns(labels)
 
-        self._measuring.start(run, lambda found: self._show_measures(*found) if found else None)
+        if state != self._measured:
+            self._measuring.start(run, lambda found: self._show_measures(state, *found))
 
     def save_volumes(self, path: PathLike) -> None:
         """Write the volumes as a row of a table."""
+        self._saving(path)(silent)
+
+    def _saving(self, path: PathLike) -> Callable[[Progress], None]:
         self.require(self.save_button)
-        image, layer = self.image.value, self._layer()
-        labels: LabelMap = labels_of(layer, image)
-        row = {
-            "image": image.name,
-            **volume_columns(labels),
-            "model": layer.metadata.get(PROVENANCE, {}).get("recipe", [""])[0],
-        }
-        write_table(path, pd.DataFrame([row]))
+        name, taken = self.image.value.name, Snapshot.of(self._layer(), self.image.value)
+        model = taken.provenance.get("recipe", [""])[0]
+        return lambda _: write_table(
+            path, pd.DataFrame([{"image": name, **volume_columns(taken.labels()), "model": model}])
+        )
 
     def refresh(self) -> None:
         super().refresh()
@@ -179,7 +184,10 @@ class SegmentWidget(CtPanel):
         self._recount.start()
 
     def _ask_to_save(self) -> None:
-        self.ask_to_save(self.save_volumes, "Save the volumes", "volumes.csv", "CSV (*.csv)")
+        def save(path: str) -> None:
+            self.jobs.start(self._saving(path), lambda _: f"Saved {Path(path).name}")
+
+        self.ask_to_save(save, "Save the volumes", "volumes.csv", "CSV (*.csv)")
 
     def _needs_result(self) -> str:
         return "" if self._layer() is not None else "Segment the scan to get volumes."

@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QFormLayout, QWidget
 
 from sparsight.io.files import stem
 from sparsight.plugin import slide_layers as layers
-from sparsight.plugin.derived import EVIDENCE, LEFT_OUT, derived, derived_from
+from sparsight.plugin.derived import EVIDENCE, LEFT_OUT, derived, derived_from, remove_layers
 from sparsight.plugin.evidence import BY_CODE, BY_WEIGHT, code_colours, colour_cells, show_left_out
 from sparsight.plugin.readers import add_layer_data
 from sparsight.plugin.slide_results import show_cells
@@ -80,14 +80,15 @@ class SlideView(QWidget):
 
     def _close_last_slide(self) -> None:
         """Remove the layers that the last choice opened, unless the user has worked on that slide."""
-        for role in (EVIDENCE, LEFT_OUT):
-            if (layer := derived(self.viewer, self._shown, role)) is not None:
-                self.viewer.layers.remove(layer)
+        done = [
+            layer for role in (EVIDENCE, LEFT_OUT) if (layer := derived(self.viewer, self._shown, role)) is not None
+        ]
         image, self._opened = self._opened, None
         if image is not None and image in self.viewer.layers:
-            above = self.viewer.layers[self.viewer.layers.index(image) + 1 :]
+            above = [each for each in self.viewer.layers[self.viewer.layers.index(image) + 1 :] if each not in done]
             if not any(derived_from(layer, image) or not isinstance(layer, Image) for layer in above):
-                self.viewer.layers.remove(image)
+                done.append(image)
+        remove_layers(self.viewer, done)
 
     def _colour(self) -> None:
         evidence, verdict = (

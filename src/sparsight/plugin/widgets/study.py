@@ -63,10 +63,6 @@ class StudyWidget(Panel):
         self._autosave = self.delayed(self._save_in_background, 1500, self._saving)
         self.refresh()
 
-    @property
-    def study(self) -> Study | None:
-        return self._open.study if self._open else None
-
     def start(self, scans: PathLike, folder: PathLike) -> None:
         """Begin on a folder of scans or a cohort table, and keep the work in `folder`."""
         self._switch(lambda progress: Study.start(scans, folder, progress))
@@ -183,7 +179,9 @@ class StudyWidget(Panel):
             opened.show(index, work)
             self.viewer.dims.set_current_step(0, work.scan.grid.shape[0] * 3 // 5)
             look_at(self.viewer, opened.image)
+            self.refresh()
             self.shared.show_scan(image=opened.image)
+            self.shared.changed()  # the other scans' labels are now the stored ones
             return said or f"Scan {index + 1} of {len(opened.study)}."
 
         self.jobs.start(load, show)
