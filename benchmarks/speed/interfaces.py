@@ -6,9 +6,9 @@ import time
 
 import napari
 import numpy as np
+import pandas as pd
 from generated import thin_slice_scan, write_large_slide
-from qtpy.QtCore import QTimer
-from qtpy.QtTest import QTest
+from qtpy.QtCore import QEventLoop, QTimer
 from timing import SPARSIGHT, command_seconds, seconds, shown
 
 from sparsight.cache import cache_folder
@@ -18,6 +18,7 @@ from sparsight.io.cells import read_cells, write_cells
 from sparsight.io.models import save_model
 from sparsight.io.scans import read_scan, write_labels, write_scan
 from sparsight.io.slides import read_slide
+from sparsight.io.tables import write_table
 from sparsight.workflows import slide_training
 from sparsight.workflows.ct_segmenting import volume_columns
 from sparsight.workflows.ct_training import train_on_cohort
@@ -29,6 +30,12 @@ from sparsight.workflows.slide_steps import OpenCase
 COLUMNS = ("Work", "API", "Command", "Widget", "Longest freeze")
 
 
+def idle(milliseconds):
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+
+
 def row(work, api=None, words=None, panel=None, click=None):
     """Each way starts from an empty cache. The freeze is the longest time for which Qt handled no event."""
     times = [None] * 4
@@ -38,23 +45,30 @@ def row(work, api=None, words=None, panel=None, click=None):
     times[1] = words and command_seconds(*SPARSIGHT, *words)
     if panel:
         shutil.rmtree(cache_folder(), ignore_errors=True)
-        QTest.qWait(500)
+        idle(500)
         ticks, timer = [time.perf_counter()], QTimer(interval=5)
         timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
         timer.start()
-        times[2:] = seconds(lambda: (click(), panel.jobs.wait())), np.diff([*ticks, time.perf_counter()]).max()
-        panel.wait()
+        times[2] = seconds(lambda: (click(), panel.jobs.wait()))
+        idle(2000)  # drawing, measuring and saving follow
+        times[3] = np.diff([*ticks, time.perf_counter()]).max()
     return work, *(shown(each) if each else "" for each in times), True
 
 
 def rows(options, folder):
     viewer = napari.Viewer()
-    names = "CT: Candidate region", "CT: Train", "CT: Segment", "Slides: Cells", "Slides: Classifier"
-    region, training, segmenting, cells, classifier = (
+    names = "CT: Candidate region", "CT: Train", "CT: Segment", "CT: Study", "Slides: Cells", "Slides: Classifier"
+    region, training, segmenting, study, cells, classifier = (
         viewer.window.add_plugin_dock_widget("napari-sparsight", name, tabify=True)[1] for name in names
     )
     cohort, model_file = write_phantoms(folder / "phantoms", 4, seed=3, size=256), folder / "ct.sparsight"
     model, training.cohort.value = train_on_cohort(cohort), cohort
+    blank = np.zeros((30, 512, 512), np.uint8)
+    viewer.add_image(blank)
+    viewer.add_labels(blank)
+    yield row("For comparison, napari adds empty labels", panel=region, click=lambda: viewer.add_labels(blank))
+    yield row("And removes them", panel=region, click=viewer.layers.pop)
+    viewer.layers.clear()
     yield row("`--help`", words=["--help"])
     discovery = "import npe2; npe2.PluginManager.instance().discover()"
     yield "Plugin discovery, of all plugins", "", shown(command_seconds(sys.executable, "-c", discovery)), "", "", True
@@ -82,6 +96,7 @@ def rows(options, folder):
     for name, path in (("30 slices of JPEG DICOM", real), ("300 slices of NIfTI", folder / "thin.nii.gz")):
         viewer.layers.clear()
         yield from scan_rows(name, path, model, model_file, region, segmenting)
+        yield from painting_rows(path, folder / name, training, segmenting, study)
     viewer.layers.clear()
     tiles = write_tiles(folder / "tiles", 30, seed=3)
     slide_model, model_file = slide_training.train(slide_training.cohort_cases(tiles)), folder / "slides.sparsight"
@@ -143,6 +158,27 @@ def scan_rows(name, path, model, model_file, region_panel, segmenting):
     )
 
 
+def painting_rows(path, folder, training, segmenting, study):
+    training.add_empty()
+    strokes = training.viewer.layers.selection.active
+    middle = np.array(strokes.data.shape) // 2
+
+    def paint():
+        for value in (1, 2):
+            strokes.paint(np.add(middle, (0, 0, 40 * value)), value)
+        training.wait()
+
+    training.viewer.dims.set_current_step(0, middle[0])
+    yield row("  paint, and get the preview", panel=training, click=paint)
+    training.viewer.layers.clear()
+    write_table(folder / "two.csv", pd.DataFrame({"image": [path, path]}))
+    study.start(folder / "two.csv", folder / "study")
+    study.wait()
+    segmenting.segment_stack()
+    segmenting.wait()
+    yield row("  accept it in a study, and open the next", panel=study, click=study.accept)
+
+
 def slide_rows(name, case, model, model_file, cells_panel, classifier):
     path, out, cells_panel.scope.value = case.path, model_file.parent / "cells", "on the whole slide"
     yield row(f"Open {name}", lambda: read_slide(path), ["info", path], cells_panel, lambda: cells_panel.open(path))
@@ -177,3 +213,4 @@ def slide_rows(name, case, model, model_file, cells_panel, classifier):
     yield row(
         "  detect and classify", lambda: classify(model, case), words, classifier, lambda: classifier.show_row(last)
     )
+    yield row("  go on to a tile", panel=classifier, click=lambda: classifier.show_row(0))

@@ -13,9 +13,8 @@ COLUMNS = ("Work", "Time", "Peak memory", "Target")
 MOST_GB = 2
 BROWSE = """
 import napari, sys
-from qtpy.QtWidgets import QApplication
 viewer = napari.Viewer()
-viewer.open(sys.argv[1], plugin="napari-sparsight")
+viewer.open(sys.argv[1:], plugin="napari-sparsight")
 for step in range(20):
     viewer.scene.camera.zoom *= 1.25
     viewer.scene.camera.center = [each + 90 for each in viewer.scene.camera.center]
@@ -72,3 +71,5 @@ def slides(folder):
         *seconds_and_gigabytes("slide", "classify", slide, "--model", folder / "m.sparsight", "-o", result),
     )
     yield within_memory("Opening it in napari, and 20 zooms", *seconds_and_gigabytes(slide, code=BROWSE))
+    with_cells = seconds_and_gigabytes(slide, folder / f"{side}_cells.geojson", code=BROWSE)
+    yield within_memory("The same with the cells of its GeoJSON", *with_cells)

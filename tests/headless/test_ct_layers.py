@@ -91,3 +91,24 @@ def test_painting_outlives_any_number_of_new_results(viewer):
             layer.data[0, 0, :2] = 3, 0
     assert layer.data[0, 0, :3].tolist() == [3, 0, 2]
     assert len(viewer.layers) == 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("arrange", "scale"), [(lambda a: a, (5, 1, 1)), (lambda a: a.T[::-1], (-1, 1, 5))])
+def test_any_mix_of_painting_and_results_keeps_just_the_painting(viewer, seed, arrange, scale):
+    rng, image = np.random.default_rng(seed), viewer.add_image(arrange(HU), scale=scale, rgb=False)
+    classes, expected, painted = {1: "a", 2: "b"}, np.ones(HU.shape, np.uint8), np.zeros(HU.shape, bool)
+    layer, history = show_labels(viewer, image, RESULT, expected.copy(), classes), []
+    for _ in range(12):
+        stroke = rng.random(HU.shape) < rng.choice([0, 0.005])
+        layer.data[arrange(stroke)] = expected[stroke] = 7
+        painted |= stroke
+        history.append((Snapshot.of(layer, image), expected.copy(), painted.copy()))
+        result, z = rng.integers(0, 3, HU.shape, np.uint8), rng.choice([None, *range(5)])
+        show_labels(viewer, image, RESULT, result, classes, only_slice=z)
+        expected = np.where(
+            ~painted & np.array([z in (None, each) for each in range(5)])[:, None, None], result, expected
+        )
+    for snapshot, values, marks in history:
+        np.testing.assert_array_equal(snapshot.labels().values, values)
+        np.testing.assert_array_equal(snapshot.painted(), marks)

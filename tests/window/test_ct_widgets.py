@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import QUICK, dice, phantom, write_series
+from qtpy.QtCore import Qt
+from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import QFileDialog, QInputDialog
 
 from sparsight.errors import InputError
@@ -149,6 +151,18 @@ def test_a_saved_region_can_be_used_again(viewer, dock, click, sample, ct_model)
     segmenting.use_model(ct_model)
     click(segmenting, segmenting.stack_button)
     np.testing.assert_array_equal(viewer.layers["infant_ct labels"].data > 0, sample[1].data > 0)
+
+
+def test_a_click_on_the_scan_shows_that_pixels_code(viewer, dock, qtbot, sample, ct_model):
+    coding = dock("CT: Sparse code")
+    coding.use_model(ct_model)
+    viewer.dims.set_current_step(0, 12)
+    canvas = coding.window().findChild(QOpenGLWidget)
+    qtbot.waitUntil(lambda: not coding.visibleRegion().isEmpty())
+    qtbot.mouseClick(canvas, Qt.MouseButton.LeftButton)
+    coding.wait()
+    assert coding.code.weights.any()
+    assert coding.shares.text().startswith("On the atoms of brain")
 
 
 @pytest.mark.slow

@@ -4,9 +4,10 @@ import pytest
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog
 
-from sparsight.io.cells import read_cells
+from sparsight.io.cells import read_cells, write_cells
 from sparsight.io.slides import write_slide
 from sparsight.plugin.readers import open_slide
+from sparsight.slides.cells import Cells
 from sparsight.slides.phantom import TISSUES, make_tile
 from sparsight.workflows.samples import SLIDE_SAMPLE, SLIDE_SAMPLE_CELLS, sample_path
 
@@ -67,6 +68,40 @@ def test_files_open_and_save_through_napari(viewer, tmp_path):
     np.testing.assert_allclose(
         read_cells(tmp_path / "cells.csv").xy, read_cells(sample_path(SLIDE_SAMPLE_CELLS)).xy, atol=0.01
     )
+
+
+@pytest.mark.parametrize("way", ["widget", "File > Open"])
+def test_a_crowd_of_cells_is_drawn_by_what_is_in_view_and_saved_whole(viewer, dock, tmp_path, way):
+    xy = np.random.default_rng(0).uniform(0, 768, (120_000, 2))
+    write_cells(tmp_path / "many.geojson", Cells(xy))
+    cells, image = dock("Slides: Cells"), open_slide(viewer, sample_path(SLIDE_SAMPLE))
+    for _ in range(2):  # the second time replaces the first stand-in
+        if way == "widget":
+            cells.attach(tmp_path / "many.geojson")
+            cells.wait()
+        else:
+            viewer.open(tmp_path / "many.geojson", plugin="napari-sparsight")
+    (drawn,), crowd = [layer for layer in viewer.layers[1:] if layer.visible], viewer.layers[-1]
+    assert (len(crowd.data), len(drawn.data)) == (120_000, pytest.approx(20_000, rel=0.02))
+    red, green, blue = viewer.screenshot(flash=False)[..., :3].reshape(-1, 3).T.astype(int)
+    assert np.mean((green > blue + 100) & (red > green)) > 0.1  # yellow, and not the grey of napari's borders
+
+    viewer.scene.camera.zoom *= 12
+    for centre in ((100, 100), (105, 100), (600, 300)):
+        viewer.scene.camera.center = image.data_to_world(centre)
+        near = crowd.data[np.abs(crowd.data - centre).max(axis=1) < 20]
+        assert {*map(tuple, near)} <= {*map(tuple, drawn.data)}
+        assert len(drawn.data) < 5000
+    crowd.face_color = "red"
+    assert (drawn.face_color == (1, 0, 0, 1)).all()
+
+    crowd.visible = True
+    assert len(drawn.data) == 0
+    crowd.selected_data = {0}
+    crowd.remove_selected()
+    cells.save(tmp_path / "saved.csv")
+    cells.wait()
+    np.testing.assert_allclose(read_cells(tmp_path / "saved.csv").xy, xy[1:], atol=0.01)
 
 
 def test_a_large_slide_without_a_pyramid_is_shown_through_coarser_levels(viewer, tmp_path):

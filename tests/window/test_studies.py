@@ -1,6 +1,8 @@
 """Each study from start to finish, through the widgets."""
 
 import json
+import subprocess
+import sys
 
 import highdicom
 import numpy as np
@@ -241,3 +243,20 @@ def test_mishaps_during_jobs_harm_no_layer(qtbot, new_viewer, ct_model, mishap):
     viewer.close()
     qtbot.wait(500)
     np.testing.assert_array_equal(truth.data, before)
+
+
+SCRIPT = """
+import sys, napari
+viewer = napari.Viewer()
+study, training = (viewer.window.add_plugin_dock_widget("napari-sparsight", f"CT: {n}")[1] for n in ("Study", "Train"))
+study.start(*sys.argv[1:])
+study.wait()
+training.add_empty()
+viewer.layers[-1].paint((9, 80, 80), 2)
+"""
+
+
+def test_a_script_that_just_ends_has_its_last_stroke_saved(infants, tmp_path):
+    done = subprocess.run([sys.executable, "-c", SCRIPT, infants, tmp_path / "work"], capture_output=True, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
+    assert read_labels(tmp_path / "work/a_1 before_strokes.nii.gz").values[9, 80, 80] == 2

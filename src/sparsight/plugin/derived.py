@@ -13,6 +13,8 @@ from sparsight.workflows import study
 REGION, DRAFT, STROKES, RESULT = study.ROLES
 DISTANCE, PREVIEW, DOUBT = "distance", "preview", "doubt"
 CELLS, REGIONS, OUTLINES, EVIDENCE, LEFT_OUT = "cells", "regions", "outlines", "evidence", "left out"
+STAND_INS = {CELLS: "cells in view", EVIDENCE: "evidence in view"}
+"""For each role of points, that of the layer which is drawn in its place if they are a crowd."""
 
 _IDENTITY = "sparsight.identity"
 _SOURCE = "sparsight.source"

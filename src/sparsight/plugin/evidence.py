@@ -25,7 +25,7 @@ def code_colours(verdict: Verdict, by: str) -> np.ndarray:
 
 
 def colour_cells(points: Points, colours: np.ndarray) -> None:
-    points.face_color = colours[points.features["code"].to_numpy(int)]
+    points.face_color = points.border_color = colours[points.features["code"].to_numpy(int)]
 
 
 def show_left_out(viewer: ViewerModel, image: Image, artefacts: np.ndarray, mpp: float) -> None:

@@ -18,9 +18,9 @@ from sparsight.io.files import PathLike, extension, stem
 from sparsight.io.scans import read_images
 from sparsight.io.slides import dicom_slide_file, read_slide
 from sparsight.plugin.ct_layers import LayerData, labels_layer, onto_open_scan, placement_of, scan_layer
-from sparsight.plugin.derived import CELLS, REGIONS, claim
+from sparsight.plugin.derived import claim
 from sparsight.plugin.slide_layers import cell_layers, is_slide, slide_layer, slide_of
-from sparsight.plugin.slide_results import show_cells
+from sparsight.plugin.slide_results import make_way, new_cell_layers, show_cells
 
 MOST_CLASSES = 20
 """A stack with no value above this and none below 0 is labels: a scan has bone."""
@@ -41,13 +41,13 @@ def _stack_layer(image: Scan | LabelMap, name: str) -> LayerData:
 
 def open_scan(viewer: ViewerModel, path: PathLike, series: str | None = None) -> Layer:
     """Add a scan or its labels to the viewer. `series` is a DICOM series' number or UID."""
-    return add_layers(viewer, scan_layer_data(path, series))
+    return add_layers(viewer, [Layer.create(*each) for each in scan_layer_data(path, series)])
 
 
-def add_layers(viewer: ViewerModel, layers: list[LayerData]) -> Layer:
+def add_layers(viewer: ViewerModel, layers: list[Layer]) -> Layer:
     """Add them all, and return the first."""
-    added = [add_layer_data(viewer, each) for each in layers]
-    return added[0]
+    viewer.layers.extend(layers)
+    return layers[0]
 
 
 def add_layer_data(viewer: ViewerModel, layer_data: LayerData) -> Layer:
@@ -100,7 +100,8 @@ def open_slide(viewer: ViewerModel, path: PathLike, mpp: float | None = None) ->
 
 def open_cells(viewer: ViewerModel, path: PathLike, image: Image) -> None:
     """Add a file's cells and regions to the viewer, on the slide in `image`."""
-    show_cells(viewer, image, read_cells(path, slide_of(image)), stem(path))
+    slide = slide_of(image)
+    show_cells(viewer, image, new_cell_layers(read_cells(path, slide), stem(path), slide))
 
 
 def get_slide_reader(path: str | list[str]) -> Callable[[str | list[str]], list[LayerData]]:
@@ -118,15 +119,12 @@ def _read_cells(path: str | list[str]) -> list[LayerData]:
     candidates = [*viewer.layers, *viewer.layers.selection] if viewer else []
     image = next(filter(is_slide, reversed(candidates)), None)
     slide, placement = (None, {}) if image is None else (slide_of(image), placement_of(image))
-    layers = [
-        layer for each in _listed(path) for layer in cell_layers(read_cells(each, slide), stem(each), placement, slide)
-    ]
+    files = [cell_layers(read_cells(each, slide), stem(each), placement, slide) for each in _listed(path)]
     if viewer is not None and image is not None:
-        for _, options, kind in layers:
-            options["metadata"] = options.get("metadata", {}) | claim(
-                viewer, image, CELLS if kind == "points" else REGIONS
-            )
-    return layers
+        make_way(viewer, image, {role for layers in files for role in layers})
+        for role, (_, options, _) in (each for layers in files for each in layers.items()):
+            options["metadata"] = options.get("metadata", {}) | claim(viewer, image, role)
+    return [layer for layers in files for layer in layers.values()]
 
 
 def _listed(path: str | list[str]) -> list[str]:

@@ -23,7 +23,7 @@ def glands() -> list[LayerData]:
     slide = image[1]["metadata"][SLIDE]
     (points,) = cell_layers(
         read_cells(sample_path(SLIDE_SAMPLE_CELLS), slide), "glands cells", microns(slide.mpp), slide
-    )
+    ).values()
     points[1]["metadata"] |= role_for(image[1]["metadata"], CELLS)
     return [image, points]
 

@@ -3,7 +3,7 @@
 napari puts a pixel's centre at whole (row, column) numbers, and our (x, y) count from its corner.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,6 +17,7 @@ import shapely
 from napari.components import ViewerModel
 from napari.layers import Image, Layer, Points, Shapes
 
+from sparsight.plugin import derived
 from sparsight.plugin.ct_layers import LayerData
 from sparsight.slides.cells import Cells, Outlines, Region
 from sparsight.slides.slide import Level, Slide, plausible_mpp
@@ -28,6 +29,10 @@ BOUNDS = "sparsight.bounds"
 ROW = "sparsight_row"
 """The feature that ties a point to its outline, however many points are deleted."""
 
+CROWD = 100_000
+"""More cells than this are drawn through a stand-in: see `crowds`."""
+
+CELL_COLOUR = "#ffe119"
 CHUNK = 1024
 LARGEST_OVERVIEW = 2048
 
@@ -104,15 +109,21 @@ def to_xy(rows_and_columns: np.ndarray) -> np.ndarray:
     return np.asarray(rows_and_columns, float)[..., ::-1] + 0.5
 
 
-def cell_layers(cells: Cells, name: str, placement: Mapping[str, Any], slide: Slide | None = None) -> list[LayerData]:
-    """Points for the cells and Shapes for the regions, each if there are any."""
-    layers: list[LayerData] = []
+def cell_layers(
+    cells: Cells, name: str, placement: Mapping[str, Any], slide: Slide | None = None, role: str = derived.CELLS
+) -> dict[str, LayerData]:
+    """By role: Points for the cells and Shapes for the regions, each if there are any."""
+    layers: dict[str, LayerData] = {}
     if len(cells) or not cells.regions:
         features = pd.DataFrame(cells.features, index=range(len(cells))).assign(**{ROW: np.arange(len(cells))})
-        size = 3 / slide.mpp if slide and slide.mpp else 6
-        options = {"name": name, "features": features, "size": size, "face_color": "#ffe119", "border_width": 0}
+        # From afar, napari gives each point a border however thin it is set, and that is all that shows.
+        style = {"face_color": CELL_COLOUR, "border_color": CELL_COLOUR, "border_width": 0, **placement}
+        style |= {"size": 3 / slide.mpp if slide and slide.mpp else 6, "antialiasing": 0.4}
+        if is_crowd := slide is not None and len(cells) > CROWD:
+            layers[derived.STAND_INS[role]] = np.zeros((0, 2)), style | {"name": f"{name} in view"}, "points"
+        options = {"name": name, "features": features, "visible": not is_crowd}
         options["metadata"] = {CELLS: cells, BOUNDS: slide.bounds_origin if slide else (0, 0)}
-        layers.append((to_rows_and_columns(cells.xy), options | dict(placement), "points"))
+        layers[role] = to_rows_and_columns(cells.xy), options | style, "points"
     if cells.regions:
         rings, rows = [], []
         for region in cells.regions:
@@ -125,7 +136,7 @@ def cell_layers(cells: Cells, name: str, placement: Mapping[str, Any], slide: Sl
         width = max(2.0, float(np.median([np.ptp(ring, axis=0).max() for ring in rings])) / 100)
         options = {"name": f"{name} regions", "shape_type": "polygon", "features": pd.DataFrame(rows)}
         options |= {"face_color": "transparent", "edge_color": colours, "edge_width": width}
-        layers.append((rings, options | dict(placement), "shapes"))
+        layers[derived.REGIONS] = rings, options | dict(placement), "shapes"
     return layers
 
 
@@ -139,7 +150,8 @@ def cells_from(points: np.ndarray, features: pd.DataFrame, metadata: Mapping[str
     # A new point copies the features of another, and so its row too, but it lies elsewhere.
     kept = (rows >= 0) & (np.abs(original.xy[rows] - xy).max(axis=1, initial=0) < 0.01) if len(original) else rows < -1
     if kept.all():
-        return replace(cells, outlines=original.outlines.take(rows))
+        untouched = np.array_equal(rows, np.arange(len(original)))
+        return replace(cells, outlines=original.outlines if untouched else original.outlines.take(rows))
     polygons = [
         original.outlines[row] if own else centre[None] for row, own, centre in zip(rows, kept, xy, strict=True)
     ]
@@ -152,9 +164,9 @@ def _into(layer: Layer, image: Image, rows_and_columns: np.ndarray) -> np.ndarra
     return origin + np.reshape(rows_and_columns, (-1, 2)) @ [down - origin, right - origin]
 
 
-def cells_of(points: Points, image: Image) -> Cells:
-    """A Points layer as cells on the image's slide."""
-    return cells_from(_into(points, image, points.data), points.features, points.metadata)
+def cells_now(points: Points, image: Image) -> Callable[[], Cells]:
+    """A Points layer as it is now, to be made into cells on the image's slide in any thread."""
+    return partial(cells_from, _into(points, image, points.data), points.features.copy(), points.metadata)
 
 
 def regions_of(shapes: Shapes, image: Image) -> tuple[Region, ...]:
@@ -179,6 +191,12 @@ def visible_area(viewer: ViewerModel, image: Image) -> shapely.Geometry:
     half = np.divide(viewer.canvas.size, 2 * camera.zoom)
     corners = [image.world_to_data(np.add(camera.center[-2:], sign * half)) for sign in (-1, 1)]
     return shapely.MultiPoint(to_xy(np.array(corners))).envelope
+
+
+def rows_within(points: Points, box: shapely.Geometry) -> np.ndarray:
+    """The indices of the points in a box on their slide."""
+    (left, top, right, bottom), (rows, columns) = box.bounds, points.data.T
+    return np.flatnonzero((rows >= top) & (rows <= bottom) & (columns >= left) & (columns <= right))
 
 
 def outline_segments(cells: Cells) -> np.ndarray:

@@ -82,6 +82,10 @@ def segment_inputs(
             read_scan(each.path, each.row.get("series") or series),
             folder / f"{name}_labels{FORMATS[file_format]}",
         )
+        if file_format == "dicom-seg":
+            from sparsight.io.dicom_seg import require_series  # pydicom is slow to import
+
+            require_series(scan.grid)
         region = given_region(each, scan)
         recipe = [name_of_model, version("napari-sparsight"), None if region is None else zlib.crc32(region.tobytes())]
         labels = None if overwrite else _earlier_labels(path, scan, recipe)

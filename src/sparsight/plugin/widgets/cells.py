@@ -1,5 +1,6 @@
 """The Cells widget."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,8 @@ from sparsight.io.files import PathLike, stem
 from sparsight.io.slides import SLIDES
 from sparsight.plugin import slide_layers as layers
 from sparsight.plugin.derived import CELLS, derived, derived_from
-from sparsight.plugin.readers import add_layer_data, slide_layer_data
-from sparsight.plugin.slide_results import show_cells, show_outlines
+from sparsight.plugin.readers import slide_layer_data
+from sparsight.plugin.slide_results import new_cell_layers, show_cells, show_outlines
 from sparsight.plugin.widgets.forms import SettingsForm, folded
 from sparsight.plugin.widgets.panel import Panel, look_at
 from sparsight.progress import Progress
@@ -83,11 +84,11 @@ class CellsWidget(Panel):
     def open(self, path: PathLike) -> None:
         """Open a slide or a tile."""
 
-        def show(layer_data: Any) -> None:
-            self.image.value = add_layer_data(self.viewer, layer_data)
+        def show(image: Layer) -> None:
+            self.image.value = self.viewer.add_layer(image)
             look_at(self.viewer, self.image.value)
 
-        self.jobs.start(lambda _: slide_layer_data(path), show)
+        self.jobs.start(lambda _: Layer.create(*slide_layer_data(path)), show)
 
     def detect(self) -> None:
         """Detect nuclei where `scope` says."""
@@ -96,26 +97,28 @@ class CellsWidget(Panel):
         slide, settings = layers.slide_of(image), DetectionSettings.create(changes=self.settings.values())
         case, area = SlideCase(image.name, lambda: slide, path=image.metadata.get(layers.PATH)), self._area(image)
 
-        def run(progress: Progress) -> tuple[Cells, str]:
+        def find(progress: Progress) -> tuple[Cells, str]:
             with naming(case.name):
                 opened = OpenCase(case)
                 return opened.detect(settings, area, progress), opened.scale_note
 
-        self.jobs.start(run, lambda result: self._show(image, f"{image.name} cells", *result))
+        self._show_in_time(find, f"{image.name} cells")
 
     def attach(self, path: PathLike) -> None:
         """Show a file's cells and regions on the slide."""
         self.require(self.attach_button)
-        image = self.image.value
-        slide = layers.slide_of(image)
-        self.jobs.start(lambda _: read_cells(path, slide), lambda cells: self._show(image, stem(path), cells, ""))
+        slide = layers.slide_of(self.image.value)
+        self._show_in_time(lambda _: (read_cells(path, slide), ""), stem(path))
 
     def save(self, path: PathLike) -> None:
         """Write the slide's cells, as they are now, to ``.geojson`` or ``.csv``."""
         self.require(self.save_button)
         image = self.image.value
-        cells, origin = layers.cells_of(derived(self.viewer, image, CELLS), image), layers.slide_of(image).bounds_origin
-        self.jobs.start(lambda _: write_cells(path, cells, origin), lambda _: f"Saved {Path(path).name}")
+        cells, origin = (
+            layers.cells_now(derived(self.viewer, image, CELLS), image),
+            layers.slide_of(image).bounds_origin,
+        )
+        self.jobs.start(lambda _: write_cells(path, cells(), origin), lambda _: f"Saved {Path(path).name}")
 
     def draw_outlines(self) -> None:
         """Outline the cells in view, unless they are too many to make out."""
@@ -123,21 +126,31 @@ class CellsWidget(Panel):
         points: Points | None = derived(self.viewer, image, CELLS)
         shown = None
         if points is not None and self.outlines.value:
-            left, top, right, bottom = layers.visible_area(self.viewer, image).bounds
-            rows = ((points.data >= [top, left]) & (points.data <= [bottom, right])).all(axis=1).nonzero()[0]
+            rows = layers.rows_within(points, layers.visible_area(self.viewer, image))
             if len(rows) <= MOST_OUTLINES:
                 shown = layers.cells_from(points.data[rows], points.features.iloc[rows], points.metadata)
         if image is not None:
             show_outlines(self.viewer, image, shown)
 
-    def _show(self, image: Image, name: str, cells: Cells, note: str) -> str:
-        if image not in self.viewer.layers:
-            return f"{image.name} was closed."
-        show_cells(self.viewer, image, cells, name)
-        self.draw_outlines()
-        return "; ".join(
-            filter(None, [f"{len(cells)} cells", f"{len(cells.regions)} regions" * bool(cells.regions), note])
-        )
+    def _show_in_time(self, find: Callable[[Progress], tuple[Cells, str]], name: str) -> None:
+        """Start a job that gives cells and a note, and put them on the slide when it ends."""
+        image = self.image.value
+        slide = layers.slide_of(image)
+
+        def run(progress: Progress) -> tuple[dict[str, Layer], list[str]]:
+            cells, note = find(progress)
+            hidden = f"to edit them, show the layer {name}" * (len(cells) > layers.CROWD)
+            said = [f"{len(cells)} cells", f"{len(cells.regions)} regions" * bool(cells.regions), note, hidden]
+            return new_cell_layers(cells, name, slide), said
+
+        def show(result: tuple[dict[str, Layer], list[str]]) -> str:
+            if image not in self.viewer.layers:
+                return f"{image.name} was closed."
+            show_cells(self.viewer, image, result[0])
+            self.draw_outlines()
+            return "; ".join(filter(None, result[1]))
+
+        self.jobs.start(run, show)
 
     def _area(self, image: Image) -> shapely.Geometry | None:
         if self.scope.value != REGION:

@@ -17,10 +17,9 @@ from sparsight.plugin.widgets.forms import SettingsForm, folded
 from sparsight.plugin.widgets.jobs import plain_label
 from sparsight.plugin.widgets.panel import MODEL_FILES, TABLE_FILES, Panel
 from sparsight.plugin.widgets.slide_table import SlideTable
-from sparsight.plugin.widgets.slide_view import SlideView
+from sparsight.plugin.widgets.slide_view import SlideView, View
 from sparsight.progress import Progress, stage
 from sparsight.slides.classifiers import CLASSIFIERS, DEFAULT_METHOD
-from sparsight.slides.evidence import code_examples
 from sparsight.slides.model import SlideModel, Verdict
 from sparsight.workflows.slide_assessing import Assessment, assess
 from sparsight.workflows.slide_cases import SlideCase, cell_classes_in, folder_cases, write_cohort
@@ -219,12 +218,10 @@ class ClassifierWidget(Panel):
             return
         case, model, any_cells = self.table.cases()[row], self.model, self.any_cells.value
 
-        def run(progress: Progress) -> tuple[Any, ...]:
-            found = classify(model, case, any_cells=any_cells, progress=progress) if model else None
-            examples = code_examples(found.tissue, found.cells, found.verdict) if found and found.verdict else []
-            return case.open(), found, examples
+        def run(progress: Progress) -> View:
+            return View.of(case, classify(model, case, any_cells=any_cells, progress=progress) if model else None)
 
-        self.jobs.start(run, lambda result: self.view.show_slide(case, *result))
+        self.jobs.start(run, self.view.show_slide)
 
     def _classify(self, **outputs: PathLike) -> None:
         self.require(self.classify_button)

@@ -3,12 +3,13 @@
 import napari
 import numpy as np
 from magicgui.widgets import CheckBox
+from napari.layers import Layer
 from qtpy.QtWidgets import QInputDialog
 
 from sparsight.ct.region import RegionSettings, candidate_region
 from sparsight.errors import naming
 from sparsight.io.files import PathLike
-from sparsight.plugin.ct_layers import LayerData, scan_of
+from sparsight.plugin.ct_layers import scan_of
 from sparsight.plugin.ct_results import show_region
 from sparsight.plugin.derived import REGION, assign, derived
 from sparsight.plugin.readers import add_layers, scan_layer_data
@@ -49,13 +50,13 @@ class RegionWidget(CtPanel):
         """Open a scan. If a folder has several series and `series` names none, ask."""
         from sparsight.io.dicom import SeveralSeriesError
 
-        def read(progress: Progress) -> list[LayerData] | SeveralSeriesError:
+        def read(progress: Progress) -> list[Layer] | SeveralSeriesError:
             try:
-                return scan_layer_data(path, series)
+                return [Layer.create(*each) for each in scan_layer_data(path, series)]
             except SeveralSeriesError as several:
                 return several
 
-        def show(result: list[LayerData] | SeveralSeriesError) -> None:
+        def show(result: list[Layer] | SeveralSeriesError) -> None:
             if isinstance(result, SeveralSeriesError):
                 uids = {str(each): each.uid for each in result.series}
                 chosen, accepted = QInputDialog.getItem(self, "Choose a series", "Series", list(uids), editable=False)

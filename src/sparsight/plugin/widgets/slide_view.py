@@ -1,5 +1,8 @@
 """One classified slide in the viewer, with its histogram and its gallery of cells."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import napari
 import numpy as np
 from magicgui.widgets import ComboBox
@@ -8,20 +11,38 @@ from qtpy.QtWidgets import QFormLayout, QWidget
 
 from sparsight.io.files import stem
 from sparsight.plugin import slide_layers as layers
-from sparsight.plugin.derived import EVIDENCE, LEFT_OUT, derived, derived_from, remove_layers
+from sparsight.plugin.derived import EVIDENCE, LEFT_OUT, STAND_INS, derived, derived_from, remove_layers
 from sparsight.plugin.evidence import BY_CODE, BY_WEIGHT, code_colours, colour_cells, show_left_out
-from sparsight.plugin.readers import add_layer_data
-from sparsight.plugin.slide_results import show_cells
+from sparsight.plugin.slide_results import new_cell_layers, show_cells
 from sparsight.plugin.widgets.gallery import Gallery
 from sparsight.plugin.widgets.histogram import Histogram
 from sparsight.plugin.widgets.jobs import plain_label
 from sparsight.plugin.widgets.panel import look_at
-from sparsight.slides.evidence import CodeExamples, with_evidence
-from sparsight.slides.slide import Slide
+from sparsight.slides.evidence import CodeExamples, code_examples, with_evidence
 from sparsight.workflows.slide_cases import SlideCase
 from sparsight.workflows.slide_classifying import Classified
 
 CLOSE_UP_UM = 60
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """All that `SlideView` shows of a slide, which can be made ready in any thread."""
+
+    case: SlideCase
+    image: Layer
+    classified: Classified | None
+    examples: list[CodeExamples]
+    evidence: dict[str, Layer]
+
+    @classmethod
+    def of(cls, case: SlideCase, classified: Classified | None) -> Self:
+        slide = classified.tissue.slide if classified else case.open()
+        image = Layer.create(*layers.slide_layer(slide, stem(case.name), case.path))
+        if classified is None or (verdict := classified.verdict) is None:
+            return cls(case, image, classified, [], {})
+        evidence = new_cell_layers(with_evidence(classified.cells, verdict), f"{image.name} evidence", slide, EVIDENCE)
+        return cls(case, image, classified, code_examples(classified.tissue, classified.cells, verdict), evidence)
 
 
 class SlideView(QWidget):
@@ -51,24 +72,24 @@ class SlideView(QWidget):
         self.gallery.cellClicked.connect(self.go_to_cell)
         self.hide()
 
-    def show_slide(
-        self, case: SlideCase, slide: Slide, classified: Classified | None, examples: list[CodeExamples]
-    ) -> None:
+    def show_slide(self, view: View) -> None:
         self._close_last_slide()
-        image = next((each for each in self.viewer.layers if _shows(each, case)), None)
+        classified, examples = view.classified, view.examples
+        image = next((each for each in self.viewer.layers if _shows(each, view.case)), None)
         if image is None:
-            image = self._opened = add_layer_data(self.viewer, layers.slide_layer(slide, stem(case.name), case.path))
+            image = self._opened = self.viewer.add_layer(view.image)
         look_at(self.viewer, image)
         self._shown, self.classified, self.examples = image, classified, examples
         self.summary.setText(classified.note if classified else "")
         if classified and classified.artefacts is not None and classified.artefacts.any():
             show_left_out(self.viewer, image, classified.artefacts, classified.tissue.mpp)
         if classified and (verdict := classified.verdict):
-            show_cells(self.viewer, image, with_evidence(classified.cells, verdict), f"{image.name} evidence", EVIDENCE)
+            colour_cells(view.evidence[EVIDENCE], code_colours(verdict, self.colour_by.value))
+            show_cells(self.viewer, image, view.evidence)
             odds = ", ".join(f"{name} {value:.2f}" for name, value in verdict.probabilities.items())
             self.summary.setText("; ".join(filter(None, [odds, f"{len(classified.cells)} cells", classified.note])))
         self.gallery.show_rows([(f"code {each.code}\n{each.weight:+.2f}", each.pictures) for each in examples])
-        self._colour()
+        self._colour_histogram()
         self.setVisible(classified is not None)
 
     def go_to_cell(self, row: int, column: int) -> None:
@@ -80,9 +101,8 @@ class SlideView(QWidget):
 
     def _close_last_slide(self) -> None:
         """Remove the layers that the last choice opened, unless the user has worked on that slide."""
-        done = [
-            layer for role in (EVIDENCE, LEFT_OUT) if (layer := derived(self.viewer, self._shown, role)) is not None
-        ]
+        roles = STAND_INS[EVIDENCE], EVIDENCE, LEFT_OUT
+        done = [layer for role in roles if (layer := derived(self.viewer, self._shown, role)) is not None]
         image, self._opened = self._opened, None
         if image is not None and image in self.viewer.layers:
             above = [each for each in self.viewer.layers[self.viewer.layers.index(image) + 1 :] if each not in done]
@@ -91,17 +111,15 @@ class SlideView(QWidget):
         remove_layers(self.viewer, done)
 
     def _colour(self) -> None:
-        evidence, verdict = (
-            derived(self.viewer, self._shown, EVIDENCE),
-            self.classified.verdict if self.classified else None,
-        )
-        if verdict is None:
+        self._colour_histogram()
+        if (evidence := derived(self.viewer, self._shown, EVIDENCE)) is not None:
+            colour_cells(evidence, self.histogram.colours)
+
+    def _colour_histogram(self) -> None:
+        if self.classified and (verdict := self.classified.verdict):
+            self.histogram.show_counts(verdict.histogram, code_colours(verdict, self.colour_by.value))
+        else:
             self.histogram.show_counts(np.zeros(0), np.zeros((0, 4)))
-            return
-        colours = code_colours(verdict, self.colour_by.value)
-        self.histogram.show_counts(verdict.histogram, colours)
-        if evidence is not None:
-            colour_cells(evidence, colours)
 
 
 def _shows(layer: Layer, case: SlideCase) -> bool:
