@@ -12,7 +12,7 @@ from pathlib import Path
 
 from sparsight.threads import thread_count
 
-PARTS = ("kernels", "commands", "interfaces", "scale")
+PARTS = ("kernels", "commands", "readers", "interfaces", "scale")
 
 
 def main():

@@ -1,7 +1,7 @@
 """Time and memory on large inputs."""
 
 import pandas as pd
-from generated import thin_slice_scan, write_large_slide
+from generated import thin_slice_scan, write_large_slide, write_qupath_table
 from timing import seconds_and_gigabytes, shown
 
 from sparsight.io.models import save_model
@@ -30,6 +30,10 @@ def within_memory(work, time_s, gigabytes):
 def rows(options, folder):
     yield from scans(folder)
     yield from slides(folder)
+    write_qupath_table(folder / "qupath.tsv", 1_000_000)
+    yield within_memory(
+        "Reading QuPath's table of a million cells x 49", *seconds_and_gigabytes("info", folder / "qupath.tsv")
+    )
 
 
 def scans(folder):

@@ -2,7 +2,9 @@ import pandas as pd
 import pytest
 
 from sparsight.errors import InputError
-from sparsight.io.tables import numbers, write_table
+from sparsight.io.cells import read_cells
+from sparsight.io.numbers import numbers
+from sparsight.io.tables import write_table
 from sparsight.workflows.batch import cohort_inputs
 
 SAVED_AS = {
@@ -59,3 +61,28 @@ def test_a_doubtful_number_is_not_guessed(text, cause):
 def test_text_cannot_become_a_formula(tmp_path):
     write_table(tmp_path / "t.csv", pd.DataFrame({"image": ["-a.nii"], "@note": ["=1+1"], "change": [-2.5]}))
     assert (tmp_path / "t.csv").read_text() == "image,'@note,change\n./-a.nii,'=1+1,-2.5\n"
+
+
+@pytest.mark.parametrize(
+    ("late", "expected"),
+    [
+        ("1.5;2.5;3;7", [1.5, 2.5, 3]),
+        (" 1.5 ;2.5;;7\n;;;", [1.5, 2.5, float("nan")]),
+        ("1,5;2,5;n/a;7", [1.5, 2.5, float("nan")]),
+        ("x;y;area;class\n1.5;2.5;3;7", [1.5, 2.5, 3]),
+        ("1.5;2.5;large;7", [1.5, 2.5, "large"]),
+    ],
+)
+def test_the_end_of_a_long_cell_table_may_be_written_in_another_way(tmp_path, late, expected):
+    (tmp_path / "c.csv").write_text("x;y;area;class\n" + "4;5;6;007\n" * 200 + late)
+    cells = read_cells(tmp_path / "c.csv")
+    assert [*cells.xy[-1], cells.features["area"].iloc[-1]] == pytest.approx(expected, nan_ok=True)
+    assert cells.xy[:-1].tolist() == [[4, 5]] * 200
+    assert cells.features["class"].tolist() == ["007"] * 200 + ["7"]
+
+
+@pytest.mark.parametrize(("late", "cause"), [("4,", "line 203 has no position"), ("4,5,5", "line 203 has more values")])
+def test_a_fault_far_down_a_cell_table_is_named_by_its_line(tmp_path, late, cause):
+    (tmp_path / "c.csv").write_text("x,y\n\n" + "4,5\n" * 200 + late)
+    with pytest.raises(InputError, match=cause):
+        read_cells(tmp_path / "c.csv")

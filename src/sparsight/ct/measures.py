@@ -13,6 +13,7 @@ from skimage.segmentation import watershed
 from sparsight.ct.classes import collections_among
 from sparsight.ct.distance import distance_to_zero
 from sparsight.ct.head import head_turn
+from sparsight.ct.regrid import nearest
 from sparsight.ct.resize import bounds
 from sparsight.ct.scan import LabelMap
 from sparsight.ct.volumes import classes_and_volumes
@@ -48,10 +49,10 @@ class _Box:
         values = np.zeros((len(chosen), *((high - low) / PIXEL_MM).astype(int)), np.uint8)
         for plane, z in zip(values, chosen, strict=True):
             rows, columns = (
-                ((low[axis] - corners[z, axis] + PIXEL_MM * np.arange(size)) / pixel_mm[axis]).round().astype(int)
+                (low[axis] - corners[z, axis] + PIXEL_MM * np.arange(size)) / pixel_mm[axis]
                 for axis, size in enumerate(plane.shape)
             )
-            plane[:] = np.pad(labels.values[z], 1).take(rows + 1, 0, mode="clip").take(columns + 1, 1, mode="clip")
+            plane[:] = nearest(labels.values[z], rows, columns)
         return cls(values, grid.heights_mm[chosen], np.column_stack([grid.heights_mm, corners - low]))
 
     @property

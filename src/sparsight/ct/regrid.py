@@ -29,7 +29,15 @@ def regrid(labels: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
 
 
 def _sample(plane: np.ndarray, matrix: np.ndarray, offset: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    return ndi.affine_transform(plane, matrix, offset, shape, order=0, mode="grid-constant")
+    if max(abs(matrix[0, 1]), abs(matrix[1, 0])) > 1e-9:
+        return ndi.affine_transform(plane, matrix, offset, shape, order=0, mode="grid-constant")
+    return nearest(plane, *(offset[axis] + matrix[axis, axis] * np.arange(shape[axis]) for axis in (0, 1)))
+
+
+def nearest(plane: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The pixels nearest to where these rows and columns cross, or 0 outside the plane."""
+    rows, columns = (np.floor(each + 1.5).astype(int) for each in (rows, columns))
+    return np.pad(plane, 1).take(rows, 0, mode="clip").take(columns, 1, mode="clip")
 
 
 def enclosing_box(grid: Grid) -> Grid:

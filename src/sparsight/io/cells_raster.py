@@ -1,10 +1,13 @@
 """Label images, in which each cell has its own number."""
 
 from pathlib import Path
+from typing import Any
 
+import contourpy
 import numpy as np
 import pandas as pd
 from PIL import Image
+from scipy import ndimage as ndi
 from skimage import measure
 
 from sparsight.errors import InputError
@@ -15,19 +18,31 @@ from sparsight.slides.cells import Cells, Outlines
 def read_label_image(path: Path) -> Cells:
     """A cell for each number. In a mask with one value, a cell for each connected part."""
     labels = np.squeeze(_pixels(path))
-    if labels.ndim != 2 or labels.min() < 0 or (labels % 1).any():
+    if labels.ndim != 2 or labels.min() < 0 or (labels.dtype.kind == "f" and (labels % 1).any()):
         raise InputError("is no label image: that has one channel of whole numbers")
-    numbers, dense = np.unique(labels, return_inverse=True)
-    dense = dense.reshape(labels.shape) + (numbers[0] != 0)
-    if dense.max() == 1:
-        dense = measure.label(dense)
+    inside = labels != 0
+    places, numbers = pd.factorize(labels[inside], sort=True)
+    if len(numbers) == 1:
+        dense = measure.label(inside)
     elif np.mean(labels[1:] != labels[:-1]) > 0.5:
         raise InputError("is no label image: its values change from pixel to pixel, as a photograph's do")
-    cells = measure.regionprops(dense)
-    xy = np.array([cell.centroid[::-1] for cell in cells]).reshape(-1, 2) + 0.5
-    outlines = [max(measure.find_contours(np.pad(cell.image, 1), 0.5), key=len)[:-1] + cell.bbox[:2] for cell in cells]
-    features = {"label": [int(labels[tuple(cell.coords[0])]) for cell in cells], "area_px": [c.area for c in cells]}
-    return Cells(xy, pd.DataFrame(features), Outlines.of([outline[:, ::-1] - 0.5 for outline in outlines]))
+    else:
+        dense = np.zeros(labels.shape, np.int32)
+        dense[inside] = places + 1
+    cell = dense[inside] - 1
+    areas = np.bincount(cell).astype(float)
+    xy = np.column_stack([np.bincount(cell, axis) / areas for axis in np.nonzero(inside)[::-1]]) + 0.5
+    outlines = [_outline(dense[box] == number, box) for number, box in enumerate(ndi.find_objects(dense), start=1)]
+    features = {"label": np.broadcast_to(numbers.astype(int), len(areas)), "area_px": areas}
+    return Cells(xy, pd.DataFrame(features), Outlines.of(outlines))
+
+
+def _outline(mask: np.ndarray, box: tuple[slice, slice]) -> np.ndarray:
+    """The longest line around a mask, as (x, y) in the image that its `box` was cut from."""
+    framed = np.zeros((mask.shape[0] + 2, mask.shape[1] + 2))
+    framed[1:-1, 1:-1] = mask
+    lines: Any = contourpy.contour_generator(z=framed, line_type="Separate").lines(0.5)
+    return np.add(max(lines, key=len)[:-1], (box[1].start - 0.5, box[0].start - 0.5))
 
 
 def _pixels(path: Path) -> np.ndarray:

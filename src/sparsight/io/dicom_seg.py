@@ -19,7 +19,7 @@ from sparsight.io.dicom import frame_attribute, upright
 from sparsight.io.dicom_pixels import stored_frames
 from sparsight.io.files import PathLike, reading, writing
 from sparsight.io.limits import check_voxel_count
-from sparsight.io.segments import layered
+from sparsight.io.segments import Segment, layered
 from sparsight.names import class_key
 
 # This warning would print the patient's name, which is not ours to mend.
@@ -134,10 +134,10 @@ def read_dicom_seg(path: PathLike) -> list[LabelMap]:
         )
         note: Any = json.loads(seg.ImageComments) if is_ours else {"values": range(1, 2**16), "provenance": {}}
 
-        def segment(item: pydicom.Dataset, value: int) -> tuple[str, int, np.ndarray]:
+        def segment(item: pydicom.Dataset, value: int) -> Segment:
             mask, own = np.zeros(stored.shape, bool), numbers == item.SegmentNumber
             mask[slices[own]] = masks[own]
-            return str(item.SegmentLabel), value, mask
+            return str(item.SegmentLabel), value, mask, True
 
         layers, names = layered(map(segment, seg.SegmentSequence, note["values"]), stored.shape)
         grid, order = upright(stored)

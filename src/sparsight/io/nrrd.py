@@ -15,7 +15,7 @@ from sparsight.ct.classes import colour_of
 from sparsight.ct.grid import Grid
 from sparsight.errors import InputError
 from sparsight.io.limits import check_voxel_count
-from sparsight.io.segments import layered
+from sparsight.io.segments import Segment, layered
 
 _PLAIN = string.punctuation.replace("%", "") + " "
 _SIGNS_TO_LPS = {"lps": (1, 1, 1), "ras": (-1, -1, 1), "las": (1, -1, 1)}
@@ -65,12 +65,13 @@ def _segment_layers(voxels: np.ndarray, header: dict[str, Any]) -> tuple[np.ndar
     stored = voxels if voxels.ndim == 4 else voxels[None]
     numbers = sorted(int(found[1]) for key in header if (found := re.fullmatch(r"Segment(\d+)_Name", key)))
 
-    def segment(number: int) -> tuple[str, int, np.ndarray]:
+    def segment(number: int) -> Segment:
         layer = int(header.get(f"Segment{number}_Layer", min(number, len(stored) - 1)))
         value = int(header.get(f"Segment{number}_LabelValue", 1))
-        return header[f"Segment{number}_Name"], value, stored[layer] == value
+        return header[f"Segment{number}_Name"], value, stored[layer].T, value
 
-    return layered(map(segment, numbers), stored.shape[1:])
+    layers, names = layered(map(segment, numbers), stored.shape[:0:-1])  # the last axis is the slowest in the file
+    return layers.transpose(0, *range(layers.ndim - 1, 0, -1)), names
 
 
 def write_nrrd(path: Path, voxels: np.ndarray, affine: np.ndarray, note: dict[str, Any], segments: bool) -> None:

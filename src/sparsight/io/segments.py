@@ -9,27 +9,36 @@ from sparsight.ct.scan import LabelMap
 from sparsight.errors import InputError
 from sparsight.names import class_key
 
+Segment = tuple[str, int, np.ndarray, int]
+"""A name, its preferred label, and a stack with the value that marks the segment in it."""
 
-def layered(
-    segments: Iterable[tuple[str, int, np.ndarray]], shape: tuple[int, ...]
-) -> tuple[np.ndarray, dict[int, str]]:
-    """(layer, ...) labels and their names, from each segment's name, preferred label and mask.
+
+def layered(segments: Iterable[Segment], shape: tuple[int, ...]) -> tuple[np.ndarray, dict[int, str]]:
+    """(layer, ...) labels and their names.
 
     Segments of one name are one class. A further layer is added only for a segment that overlaps.
     """
-    layers, names, values = [np.zeros(shape, np.uint8)], dict[int, str](), dict[str, int]()
-    for name, preferred, mask in segments:
+    layers, names, values = np.zeros((1, *shape), np.uint8), dict[int, str](), dict[str, int]()
+    for name, preferred, stack, mark in segments:
         if class_key(name) not in values:
             free = [value for value in (preferred, *range(1, 256)) if 0 < value < 256 and value not in names]
             if not free:
                 raise InputError("has more than 255 segments")
             values[class_key(name)], names[free[0]] = free[0], name
         value = values[class_key(name)]
-        with_room = [layer for layer in layers if np.isin(layer[mask], (0, value)).all()]
-        if not with_room:
-            layers.append(np.zeros(shape, np.uint8))
-        (with_room or layers[-1:])[0][mask] = value
-    return np.array(layers), dict(sorted(names.items()))
+        layer = next((each for each in layers if not _overlaps(each, value, stack, mark)), None)
+        if layer is None:
+            layers = np.concatenate([layers, np.zeros((1, *shape), np.uint8)])
+            layer = layers[-1]
+        for plane, marks in zip(layer, stack, strict=True):
+            np.maximum(plane, (marks == mark) * np.uint8(value), out=plane)
+    return layers, dict(sorted(names.items()))
+
+
+def _overlaps(layer: np.ndarray, value: int, stack: np.ndarray, mark: int) -> bool:
+    return any(
+        ((marks == mark) & (plane != 0) & (plane != value)).any() for plane, marks in zip(layer, stack, strict=True)
+    )
 
 
 def flattened(layers: Sequence[LabelMap]) -> tuple[LabelMap, str]:

@@ -2,9 +2,9 @@
 
 import csv
 import itertools
-import re
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,20 @@ import pandas as pd
 from sparsight.errors import InputError
 from sparsight.io.files import PathLike, extension, reading, writing
 from sparsight.io.limits import MOST_XML_BYTES, check_byte_count
+from sparsight.io.numbers import USUALLY_MISSING, are_plain
 from sparsight.names import class_key
 
 TABLES = (".csv", ".tsv", ".txt", ".xlsx")
 HEADER_WITHIN_ROWS = 30
 PATH_COLUMNS = ("image", "labels", "mask", "cells", "regions")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+Choice = Callable[[str], bool]
+"""Chooses columns by their `column_key`."""
+
+
+class MissingColumnsError(InputError):
+    """No row is the header that was asked for."""
 
 
 class RaggedTableError(InputError):
@@ -32,7 +40,11 @@ def column_key(name: object) -> str:
 
 
 def read_table(
-    path: PathLike, is_header: Callable[[set[str]], bool], needs: str, keep: Callable[[str], bool] | None = None
+    path: PathLike,
+    is_header: Callable[[set[str]], bool],
+    needs: str,
+    keep: Choice | None = None,
+    numeric: Choice | None = None,
 ) -> pd.DataFrame:
     """Read CSV, TSV or Excel as stripped text, indexed by line number, without its empty rows.
 
@@ -43,29 +55,46 @@ def read_table(
     needs
         Says which columns that takes, for the error message.
     keep
-        Chooses the columns to read, by `column_key`.
+        The columns to read.
+    numeric
+        Columns that are meant for `numbers`. Plain ones may come as floats, which is many times faster.
     """
     with reading(path, "a table"):
-        found = (_read_excel if extension(path) == ".xlsx" else _read_text)(Path(path), is_header, keep)
+        is_excel = extension(path) == ".xlsx"
+        found = (
+            _read_excel(Path(path), is_header, keep) if is_excel else _read_text(Path(path), is_header, keep, numeric)
+        )
         if found is None:
-            raise InputError(f"needs {needs}")
-        line, table = found
-        table = table.fillna("").apply(lambda column: column.str.strip()).set_axis(table.index + line + 1)
-        names = table.iloc[0]
-        table = table.iloc[1:].set_axis(names.tolist(), axis=1)
-        stray = (table.iloc[:, np.flatnonzero(names != "")[-1] + 1 :] != "").any(axis=1)
-        if stray.any():
-            raise RaggedTableError(f"line {stray.idxmax()} has more values than the header has names")
-        table = table.loc[(table != "").any(axis=1), (names != "").to_numpy()]
+            raise MissingColumnsError(f"needs {needs}")
+        line, header, table = found
+        names, filled, repeats = np.array([name.strip() for name in header], object), [], True
+        for place, name in zip(table, names, strict=True):
+            if table[place].dtype == float:
+                filled.append(table[place].notna().to_numpy())
+                repeats = False
+                continue
+            text = np.array([*map(str.strip, table[place].to_numpy(object, na_value=""))], object)
+            table[place] = pd.Series(text, table.index, str)
+            filled.append(text != "")
+            repeats &= (text == name) | (not name)  # pasted tables repeat their header
+        table = table.set_axis(np.arange(len(table)) + line + 2).set_axis(names.tolist(), axis=1)
+        named = np.flatnonzero(names != "")
+        if (stray := np.any(filled[named[-1] + 1 :], axis=0)).any():
+            raise RaggedTableError(f"line {table.index[stray.argmax()]} has more values than the header has names")
+        table = table.loc[np.any(filled, axis=0) & np.logical_not(repeats), names != ""]
         keys = table.columns.map(column_key)
         if keys.has_duplicates:
             raise InputError(f"has two columns named {keys[keys.duplicated()][0]!r}")
-        return table.loc[~(table == table.columns).all(axis=1)]  # pasted tables repeat their header
+        return table
+
+
+_Found = tuple[int, list[str], pd.DataFrame]
+"""The header's line from 0, its names, and the rows below it."""
 
 
 def _read_text(
-    path: Path, is_header: Callable[[set[str]], bool], keep: Callable[[str], bool] | None
-) -> tuple[int, pd.DataFrame] | None:
+    path: Path, is_header: Callable[[set[str]], bool], keep: Choice | None, numeric: Choice | None
+) -> _Found | None:
     try:
         with path.open(encoding="utf-8-sig") as file:
             top = list(itertools.islice(file, HEADER_WITHIN_ROWS))
@@ -74,58 +103,37 @@ def _read_text(
     for line, separator in itertools.product(range(len(top)), ",;\t|"):
         names, *rows = csv.reader(top[line:], delimiter=separator, skipinitialspace=True)
         if is_header(set(map(column_key, names))):
-            # A spare column catches values that an unquoted separator has pushed along.
-            columns = range(max(map(len, [names, *rows])) + (keep is None))
-            table = pd.read_csv(
-                path,
-                sep=separator,
-                skiprows=line,
-                names=columns,
-                usecols=[column for column, name in enumerate(names) if keep(column_key(name))] if keep else None,
-                dtype=str,
-                keep_default_na=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-            )
-            return line, table
-    return None
+            break
+    else:
+        return None
+    # A spare column catches values that an unquoted separator has pushed along.
+    names += [""] * (max(map(len, [names, *rows])) + (keep is None) - len(names))
+    kept = [place for place, name in enumerate(names) if keep is None or (name and keep(column_key(name)))]
+    columns = [*itertools.zip_longest(names, *rows, fillvalue="")]
+    floats = [
+        place for place in kept if numeric and numeric(column_key(names[place])) and are_plain(columns[place][1:])
+    ]
+    read = partial(
+        pd.read_csv, path, sep=separator, skiprows=line + 1, names=range(len(names)), usecols=kept if keep else None
+    )
+    read = partial(read, keep_default_na=False, skip_blank_lines=False, skipinitialspace=True)
+    try:
+        types = {place: float if place in floats else object for place in kept}
+        table = read(dtype=types, na_values=dict.fromkeys(floats, USUALLY_MISSING))
+    except ValueError:  # further down, one of them is written in another way
+        table = read(dtype=object)
+    return line, [names[place] for place in kept], table
 
 
-def _read_excel(
-    path: Path, is_header: Callable[[set[str]], bool], keep: Callable[[str], bool] | None
-) -> tuple[int, pd.DataFrame] | None:
+def _read_excel(path: Path, is_header: Callable[[set[str]], bool], keep: Choice | None) -> _Found | None:
     with zipfile.ZipFile(path) as archive:
         check_byte_count(sum(member.file_size for member in archive.infolist()), MOST_XML_BYTES)
     for sheet in pd.read_excel(path, sheet_name=None, header=None, dtype=str, keep_default_na=False).values():
         for line, row in enumerate(sheet.head(HEADER_WITHIN_ROWS).itertuples(index=False)):
             if is_header(set(map(column_key, row))):
                 wanted = [bool(name) and (keep is None or keep(column_key(name))) for name in row]
-                return line, sheet.loc[line:, wanted].reset_index(drop=True)
+                return line, [*itertools.compress(row, wanted)], sheet.loc[line + 1 :, wanted]
     return None
-
-
-def numbers(column: pd.Series) -> np.ndarray:
-    """A text column as floats, NaN where it is empty. The whole column decides what a comma means."""
-    text = column.mask(column.str.lower().isin(["", "na", "n/a", "nan", "null", "none", "#n/a"]), "nan")
-    try:
-        return text.to_numpy(dtype=float)
-    except ValueError:
-        text = text.str.normalize("NFKC").str.replace("[\\s'’]", "", regex=True).str.replace("−", "-")  # noqa: RUF001
-    given, readings = text[text != "nan"], []
-    for point, group in (".,", ",."):
-        whole = rf"(?:\d*|[1-9]\d{{0,2}}(?:{re.escape(group)}\d{{3}})+)"
-        fits = given.str.fullmatch(rf"[-+]?(?=.*\d){whole}(?:{re.escape(point)}\d*)?(?:[eE][-+]?\d+)?")
-        if fits.all():
-            readings.append(text.str.replace(group, "").str.replace(point, ".").to_numpy(dtype=float))
-    if readings and np.array_equal(readings[0], readings[-1], equal_nan=True):
-        return readings[0]
-    if readings:
-        line = given.str.contains("[.,]").idxmax()
-        raise InputError(
-            f"line {line}: {column.name} {column[line]!r} may hold decimals or thousands; write plain numbers"
-        )
-    line = pd.to_numeric(given.str.replace(",", "."), errors="coerce").isna().idxmax()
-    raise InputError(f"line {line}: {column.name} {column[line]!r} is not a number like the others")
 
 
 def read_cohort(path: PathLike, required: Sequence[str], optional: Iterable[str] = ()) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """What a file holds."""
 
 import dataclasses
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,11 @@ from sparsight.ct.scan import LabelMap
 from sparsight.ct.volumes import class_volumes
 from sparsight.errors import InputError
 from sparsight.io.cells import JSON, read_cells
-from sparsight.io.cells_table import position_column
 from sparsight.io.files import PathLike, extension
 from sparsight.io.models import load_model, model_hash, model_kind
 from sparsight.io.scans import NIFTI, NRRD, read_images
 from sparsight.io.slides import SLIDES, dicom_slide_file, read_slide
-from sparsight.io.tables import TABLES, column_key, read_cohort, read_table
+from sparsight.io.tables import TABLES, MissingColumnsError, read_cohort, read_table
 
 
 def describe(path: PathLike, series: str | None = None) -> dict[str, Any]:
@@ -33,10 +33,11 @@ def describe(path: PathLike, series: str | None = None) -> dict[str, Any]:
 
 
 def _table(path: PathLike) -> dict[str, Any]:
-    needs = "an image column, or the positions of cells"
-    columns = read_table(path, lambda names: "image" in names or bool(position_column(names)), needs, bool).columns
-    if position_column(set(map(column_key, columns))):
+    with suppress(MissingColumnsError):
         return _cells(path)
+    columns = read_table(
+        path, lambda names: "image" in names, "an image column, or the positions of cells", bool
+    ).columns
     return {"kind": "cohort", "rows": len(read_cohort(path, ["image"])), "columns": list(columns)}
 
 

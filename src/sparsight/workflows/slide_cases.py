@@ -13,8 +13,9 @@ import pandas as pd
 from sparsight.errors import InputError, naming
 from sparsight.io.cells import JSON, read_cells
 from sparsight.io.files import PathLike, extension, stem
+from sparsight.io.numbers import numbers
 from sparsight.io.slides import SLIDES, dicom_slide_file, read_slide
-from sparsight.io.tables import numbers, write_table
+from sparsight.io.tables import write_table
 from sparsight.names import class_key
 from sparsight.slides.cells import Cells, Region
 from sparsight.slides.slide import Slide

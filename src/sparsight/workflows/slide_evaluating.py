@@ -11,7 +11,8 @@ from sparsight.errors import InputError, naming
 from sparsight.evaluation.metrics import balanced_accuracy, confusion_matrix, mean_auc
 from sparsight.evaluation.splits import split_slides
 from sparsight.io.files import PathLike
-from sparsight.io.tables import beside, numbers, read_cohort
+from sparsight.io.numbers import numbers
+from sparsight.io.tables import beside, read_cohort
 from sparsight.names import class_key
 from sparsight.progress import Progress, silent, stage
 from sparsight.workflows.batch import spread_over
