@@ -87,7 +87,7 @@ def _change(rows: pd.DataFrame, times: pd.Series, classes: Mapping[int, str]) ->
     from matplotlib.figure import Figure
 
     figure = Figure((3.1, 0.6 + 0.7 * len(classes)))
-    margins = {"left": 0.22, "right": 0.92, "hspace": 0.25}
+    margins = {"left": 0.27, "right": 0.93, "hspace": 0.25}
     panels = figure.subplots(len(classes), sharex=True, squeeze=False, gridspec_kw=margins)[:, 0]
     places, ticks = (list(part) for part in zip(*sorted(times), strict=True))
     rows = rows.loc[times.sort_values().index]
