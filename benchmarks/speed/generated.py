@@ -51,7 +51,7 @@ def cell_outlines(count, corners=16):
 
 
 def write_qupath_table(path, count, measurements=40):
-    """As QuPath exports detections, with its default number of measurements."""
+    """With the columns of QuPath's exported detections."""
     rng = np.random.default_rng(0)
     names = ["Centroid X µm", "Centroid Y µm", *(f"Nucleus: Measure {k}" for k in range(measurements))]
     with path.open("w", encoding="utf-8") as file:

@@ -11,10 +11,10 @@ from sparsight.ct.head import Head
 from sparsight.ct.labelling import segment
 from sparsight.ct.model import CtModel
 from sparsight.ct.region import candidate_region
-from sparsight.ct.scan import LabelMap, Scan
+from sparsight.ct.scan import LabelMap, Scan, slice_areas
 from sparsight.ct.segmenters import SEGMENTERS
 from sparsight.ct.segmenters.partitions import RHO_CANDIDATES
-from sparsight.ct.volumes import class_volumes, is_partial, slice_areas
+from sparsight.ct.volumes import class_volumes, is_partial
 from sparsight.errors import InputError
 from sparsight.io.models import load_model, model_hash, save_model
 from sparsight.workflows.ct_training import settings_for, train

@@ -11,8 +11,8 @@ from scipy import ndimage as ndi
 
 from sparsight.ct.distance import distance_to_zero
 from sparsight.ct.resize import bounds, resize, shape_at
-from sparsight.ct.scan import Scan
-from sparsight.ct.volumes import is_partial, slice_areas
+from sparsight.ct.scan import Scan, slice_areas
+from sparsight.ct.volumes import is_partial
 from sparsight.errors import InputError
 from sparsight.filters import smooth, smooth_within
 

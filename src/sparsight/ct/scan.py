@@ -100,8 +100,13 @@ class LabelMap:
         return LabelMap(moved, grid, self.classes, self.provenance)
 
 
+def slice_areas(stack: np.ndarray) -> np.ndarray:
+    """The number of non-zero pixels on each slice."""
+    return np.array([np.count_nonzero(plane) for plane in stack])  # with an axis, it would copy the stack
+
+
 def _labelled_ml(values: np.ndarray, grid: Grid) -> float:
-    return float(np.count_nonzero(values, axis=(1, 2)) @ grid.voxel_ml)
+    return float(slice_areas(values) @ grid.voxel_ml)
 
 
 def as_grey(values: np.ndarray, window: tuple[float, float] = BRAIN_WINDOW_HU) -> np.ndarray:

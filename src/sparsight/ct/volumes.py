@@ -30,11 +30,6 @@ def classes_and_volumes(labels: LabelMap) -> tuple[dict[int, str], np.ndarray]:
     return named_classes(labels.classes, counts), labels.grid.voxel_ml @ counts
 
 
-def slice_areas(stack: np.ndarray) -> np.ndarray:
-    """The number of non-zero pixels on each slice."""
-    return np.array([np.count_nonzero(plane) for plane in stack])  # with an axis, it would copy the stack
-
-
 def is_partial(areas: np.ndarray, grid: Grid) -> bool:
     """Whether voxels with these `slice_areas` are a short slab, or are cut off by the first or last slice."""
     covered_mm = np.diff(grid.faces_mm)[areas > 0].sum()

@@ -33,7 +33,7 @@ def _y_name(x_name: str) -> str:
     return x_name.replace("-1", "-0") if x_name.endswith("-1") else x_name.replace("x", "y", 1)
 
 
-def position_column(names: set[str]) -> str | None:
+def _position_column(names: set[str]) -> str | None:
     """The name of the x column, if the `column_key` names have one with its y."""
     return next((x for x in _POSITIONS if {x, _y_name(x)} <= names), None)
 
@@ -42,7 +42,7 @@ def read_cell_table(path: Path) -> Cells:
     """Read a row a cell. Other columns become features: numbers where they all are, and else text."""
     needs = "the columns x and y, or QuPath's centroids"
     try:
-        table = read_table(path, lambda names: bool(position_column(names)), needs, numeric=_may_be_numbers)
+        table = read_table(path, lambda names: bool(_position_column(names)), needs, numeric=_may_be_numbers)
     except RaggedTableError as ragged:
         # QuPath's own columns come first, so they hold even where the measurements' names have run together.
         try:
@@ -52,7 +52,7 @@ def read_cell_table(path: Path) -> Cells:
         except InputError:
             raise ragged from None
     columns = {column_key(name): name for name in table}
-    x_name = position_column(set(columns)) or ""
+    x_name = _position_column(set(columns)) or ""
     if "image" in columns and table[columns["image"]].nunique() > 1:
         raise InputError("holds the cells of several images: export one table an image")
     if "object type" in columns:

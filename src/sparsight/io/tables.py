@@ -114,11 +114,18 @@ def _read_text(
         place for place in kept if numeric and numeric(column_key(names[place])) and are_plain(columns[place][1:])
     ]
     read = partial(
-        pd.read_csv, path, sep=separator, skiprows=line + 1, names=range(len(names)), usecols=kept if keep else None
+        pd.read_csv,
+        path,
+        sep=separator,
+        skiprows=line + 1,
+        names=range(len(names)),
+        usecols=kept if keep else None,
+        keep_default_na=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
     )
-    read = partial(read, keep_default_na=False, skip_blank_lines=False, skipinitialspace=True)
+    types = {place: float if place in floats else object for place in kept}
     try:
-        types = {place: float if place in floats else object for place in kept}
         table = read(dtype=types, na_values=dict.fromkeys(floats, USUALLY_MISSING))
     except ValueError:  # further down, one of them is written in another way
         table = read(dtype=object)

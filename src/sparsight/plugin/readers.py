@@ -41,7 +41,12 @@ def _stack_layer(image: Scan | LabelMap, name: str) -> LayerData:
 
 def open_scan(viewer: ViewerModel, path: PathLike, series: str | None = None) -> Layer:
     """Add a scan or its labels to the viewer. `series` is a DICOM series' number or UID."""
-    return add_layers(viewer, [Layer.create(*each) for each in scan_layer_data(path, series)])
+    return add_layers(viewer, new_scan_layers(path, series))
+
+
+def new_scan_layers(path: PathLike, series: str | None = None) -> list[Layer]:
+    """Layers for `add_layers`. They can be made in any thread."""
+    return [Layer.create(*each) for each in scan_layer_data(path, series)]
 
 
 def add_layers(viewer: ViewerModel, layers: list[Layer]) -> Layer:

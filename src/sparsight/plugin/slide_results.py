@@ -1,6 +1,7 @@
 """Cells, regions and outlines as layers on their slide. No Qt."""
 
 from collections.abc import Collection, Mapping
+from functools import cache
 
 import numpy as np
 from napari.components import ViewerModel
@@ -55,7 +56,7 @@ def show_outlines(viewer: ViewerModel, image: Image, cells: Cells | None) -> Non
 def slide_case_of(viewer: ViewerModel, image: Image) -> SlideCase:
     """An open slide, with its cells and regions as they are now."""
     slide, points, shapes = slide_of(image), derived(viewer, image, CELLS), derived(viewer, image, REGIONS)
-    cells = None if points is None else cells_now(points, image)
+    cells = None if points is None else cache(cells_now(points, image))
     regions = () if shapes is None else regions_of(shapes, image)
     return SlideCase(
         image.name,

@@ -15,8 +15,8 @@ from sparsight.ct.labelling import segment_with_doubt
 from sparsight.ct.measures import column_name, measures
 from sparsight.ct.model import CtModel
 from sparsight.ct.region import REGION_CLASSES, RegionSettings, candidate_region
-from sparsight.ct.scan import LabelMap, Scan
-from sparsight.ct.volumes import class_volumes, is_partial, slice_areas
+from sparsight.ct.scan import LabelMap, Scan, slice_areas
+from sparsight.ct.volumes import class_volumes, is_partial
 from sparsight.errors import InputError, naming
 from sparsight.io.files import PathLike, extension, refuse_to_replace
 from sparsight.io.models import model_hash

@@ -14,7 +14,7 @@ from sparsight.io.cells import CELL_FILES, read_cells, write_cells
 from sparsight.io.files import PathLike, stem
 from sparsight.io.slides import SLIDES
 from sparsight.plugin import slide_layers as layers
-from sparsight.plugin.derived import CELLS, derived, derived_from
+from sparsight.plugin.derived import CELLS, STAND_INS, derived, derived_from
 from sparsight.plugin.readers import slide_layer_data
 from sparsight.plugin.slide_results import new_cell_layers, show_cells, show_outlines
 from sparsight.plugin.widgets.forms import SettingsForm, folded
@@ -139,9 +139,10 @@ class CellsWidget(Panel):
 
         def run(progress: Progress) -> tuple[dict[str, Layer], list[str]]:
             cells, note = find(progress)
-            hidden = f"to edit them, show the layer {name}" * (len(cells) > layers.CROWD)
+            made = new_cell_layers(cells, name, slide)
+            hidden = f"to edit them, show the layer {name}" * (STAND_INS[CELLS] in made)
             said = [f"{len(cells)} cells", f"{len(cells.regions)} regions" * bool(cells.regions), note, hidden]
-            return new_cell_layers(cells, name, slide), said
+            return made, said
 
         def show(result: tuple[dict[str, Layer], list[str]]) -> str:
             if image not in self.viewer.layers:

@@ -1,6 +1,6 @@
 """The Distance transform widget."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import napari
 import numpy as np
@@ -18,6 +18,15 @@ from sparsight.progress import Progress
 from sparsight.threads import thread_map
 
 
+class _Measured(NamedTuple):
+    """A distance, with the `region` that it is of and the region's layer as it was `painted` then."""
+
+    painted: Frozen | None
+    region: Frozen
+    distance: np.ndarray
+    deepest_mm: float
+
+
 class DistanceWidget(CtPanel):
     """Shows each pixel's distance in mm from the edge of the candidate region, and follows edits to it."""
 
@@ -28,8 +37,7 @@ class DistanceWidget(CtPanel):
             "Show distance", self.show_distance, "Distance in mm from the region's edge.", self.needs_scan
         )
         self.add_row(self.follow, self.show_button)
-        self._last: tuple[Image, Frozen, np.ndarray] | None = None
-        self._followed: Frozen | None = None
+        self._last: tuple[Image, _Measured] | None = None
         self._update = self.delayed(self._follow_edits, 100)
         self.follow.changed.connect(self._edited)
         self.refresh()
@@ -37,25 +45,24 @@ class DistanceWidget(CtPanel):
     def show_distance(self) -> None:
         """Compute the distance, only on the slices whose region has changed since the last time."""
         self.require(self.show_button)
-        last = self._last if self._last and self._last[0] is self.image.value else None
+        last = self._last[1] if self._last and self._last[0] is self.image.value else None
         painted = region_now(self.viewer, self.image.value)
-        self._followed = painted.values if painted else None
 
-        def measure(scan: Scan, region: np.ndarray, progress: Progress) -> tuple[Frozen, np.ndarray, float]:
-            now, distance = Frozen.of(region), last[2].copy() if last else np.zeros(region.shape, np.float32)
-            changed = now.changed_since(last[1]) if last else range(len(region))
+        def measure(scan: Scan, region: np.ndarray, progress: Progress) -> _Measured:
+            now, distance = Frozen.of(region), last.distance.copy() if last else np.zeros(region.shape, np.float32)
+            changed = now.changed_since(last.region) if last else range(len(region))
             planes = thread_map(
                 lambda z: distance_transform(region[z], scan.grid.pixel_mm), changed, progress, "Measuring"
             )
             for z, plane in zip(changed, planes, strict=True):
                 distance[z] = plane
-            return now, distance, float(distance.max())
+            return _Measured(painted.values if painted else None, now, distance, float(distance.max()))
 
         self.start_on_region(measure, self._show)
 
-    def _show(self, image: Image, result: tuple[Frozen, np.ndarray, float]) -> str:
-        measured, distance, deepest = result
-        self._last, data = (image, measured, distance), as_in_layer(distance, layer_grid(image), image.data.shape)
+    def _show(self, image: Image, measured: _Measured) -> str:
+        self._last = image, measured
+        data, deepest = as_in_layer(measured.distance, layer_grid(image), image.data.shape), measured.deepest_mm
         if layer := derived(self.viewer, image, DISTANCE):
             layer.data = data
         else:
@@ -76,5 +83,5 @@ class DistanceWidget(CtPanel):
         shown = derived(self.viewer, image, DISTANCE) is not None
         if self.follow.value and shown and self._last and self._last[0] is image:
             region = region_now(self.viewer, image)
-            if region is not None and region.values != self._followed:
+            if region is not None and region.values != self._last[1].painted:
                 self.show_distance()

@@ -12,7 +12,7 @@ from sparsight.io.files import PathLike
 from sparsight.plugin.ct_layers import scan_of
 from sparsight.plugin.ct_results import show_region
 from sparsight.plugin.derived import REGION, assign, derived
-from sparsight.plugin.readers import add_layers, scan_layer_data
+from sparsight.plugin.readers import add_layers, new_scan_layers
 from sparsight.plugin.snapshots import Snapshot
 from sparsight.plugin.widgets.ct_panel import CtPanel, is_labels
 from sparsight.plugin.widgets.forms import SettingsForm, folded
@@ -52,7 +52,7 @@ class RegionWidget(CtPanel):
 
         def read(progress: Progress) -> list[Layer] | SeveralSeriesError:
             try:
-                return [Layer.create(*each) for each in scan_layer_data(path, series)]
+                return new_scan_layers(path, series)
             except SeveralSeriesError as several:
                 return several
 

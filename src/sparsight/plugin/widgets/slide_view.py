@@ -80,16 +80,16 @@ class SlideView(QWidget):
             image = self._opened = self.viewer.add_layer(view.image)
         look_at(self.viewer, image)
         self._shown, self.classified, self.examples = image, classified, examples
+        self._colour_histogram()
         self.summary.setText(classified.note if classified else "")
         if classified and classified.artefacts is not None and classified.artefacts.any():
             show_left_out(self.viewer, image, classified.artefacts, classified.tissue.mpp)
         if classified and (verdict := classified.verdict):
-            colour_cells(view.evidence[EVIDENCE], code_colours(verdict, self.colour_by.value))
+            colour_cells(view.evidence[EVIDENCE], self.histogram.colours)
             show_cells(self.viewer, image, view.evidence)
             odds = ", ".join(f"{name} {value:.2f}" for name, value in verdict.probabilities.items())
             self.summary.setText("; ".join(filter(None, [odds, f"{len(classified.cells)} cells", classified.note])))
         self.gallery.show_rows([(f"code {each.code}\n{each.weight:+.2f}", each.pictures) for each in examples])
-        self._colour_histogram()
         self.setVisible(classified is not None)
 
     def go_to_cell(self, row: int, column: int) -> None:
